@@ -5,7 +5,7 @@ import sys
 from contextlib import nullcontext
 
 from bench.measure import misses
-from fhcr_dask.threads import one_thread
+from fhcr_dask.core.threads import one_thread
 
 PARTS = ("paper", "latency", "scale", "overhead", "kernels", "best", "live", "loading")
 

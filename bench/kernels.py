@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from bench.measure import fresh, row, swiss
-from fhcr_dask.methods.kernels.linear import relax
+from fhcr_dask.methods.paper.kernels.linear import relax
 from tests.building import build, some_known, split
 
 

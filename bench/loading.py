@@ -28,7 +28,7 @@ semicolons = csv.WriteOptions(delimiter=";", **bare)
 csv.write_csv(pa.table(keys | {"value": commas}), f"{folder}/decimal-commas.csv", semicolons)
 pq.write_table(counts, f"{folder}/counts.parquet")
 """
-LOAD = "from fhcr_dask.datasets.own import make_panel; assert make_panel(path).values.size == {rows}"
+LOAD = "from fhcr_dask.tables.panels import make_panel; assert make_panel(path).values.size == {rows}"
 PANDAS = """
 import pandas as pd
 style = {"sep": ";", "decimal": ","} if "commas" in path else {}

@@ -7,8 +7,7 @@ import time
 import numpy as np
 
 from bench.measure import DATA, fresh, median_wall, row, submitted, swiss, timed
-from fhcr_dask.method import reveal
-from tests.building import PAPER, build, split
+from tests.building import PAPER, build, evidence_of, split
 from tests.command import ROOT, environment
 from tests.oracle import Oracle
 
@@ -55,7 +54,7 @@ def ours(panel, name, trials):
     method = build(name)
 
     def predict(known):
-        evidence = reveal(panel, votes, known)
+        evidence = evidence_of(panel, votes, known)
         return training.predict(method, evidence).mean
 
     return rmse(panel, predict, trials)

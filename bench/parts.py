@@ -7,7 +7,7 @@ import tomli_w
 
 import fhcr_dask
 from bench.measure import DATA, fresh, swiss
-from fhcr_dask.datasets.load import load_source
+from fhcr_dask.sources.load import load_source
 from fhcr_dask.store.storage import Storage
 from tests.swiss_day import import_history
 

@@ -6,7 +6,7 @@ import numpy as np
 
 import fhcr_dask
 from bench.measure import DATA, fresh, row, submitted
-from fhcr_dask.datasets.synthetic import synthetic_country
+from fhcr_dask.sources.synthetic import synthetic_country
 from tests.building import COLLECTIVE, SCALED
 
 METHODS = ["BayesD+Indpt(r,v)", "JBG-Ensemble", *COLLECTIVE, *SCALED]

@@ -6,7 +6,8 @@ import numpy as np
 
 from fhcr_dask.catalog.build import Recipe, configure
 from fhcr_dask.catalog.names import Catalog
-from fhcr_dask.method import Training, reveal
+from fhcr_dask.core.count import reveal
+from fhcr_dask.core.method import Training
 from tests.command import ROOT
 
 PAPER = {block["name"]: block for block in tomllib.loads((ROOT / "jobs/paper.toml").read_text())["grid"]}
@@ -23,8 +24,12 @@ def split(panel, test_votes):
     return Training(panel.select(slice(-test_votes))), np.arange(panel.n_votes - test_votes, panel.n_votes)
 
 
+def evidence_of(panel, votes, known):
+    return reveal(panel.select(votes), np.asarray(known, int)).evidence
+
+
 def some_known(panel, votes, n_known, seed=0):
-    return reveal(panel, votes, np.random.default_rng(seed).permutation(panel.n_regions)[:n_known])
+    return evidence_of(panel, votes, np.random.default_rng(seed).permutation(panel.n_regions)[:n_known])
 
 
 def write_grid(folder, block, protocol="", top="", source="synthetic-120", name="grid.toml"):

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from fhcr_dask.datasets.swiss import read_archive
-from fhcr_dask.datasets.synthetic import synthetic_country
-from fhcr_dask.threads import one_thread
+from fhcr_dask.core.threads import one_thread
+from fhcr_dask.sources.switzerland.paper_data import read_archive
+from fhcr_dask.sources.synthetic import synthetic_country
 
 ROOT = Path(__file__).parents[1]
 

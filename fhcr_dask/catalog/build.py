@@ -11,9 +11,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from fhcr_dask.catalog.link_names import parse_links
 from fhcr_dask.catalog.names import Catalog
-from fhcr_dask.errors import InputError, suggest
-from fhcr_dask.method import Method, Part
-from fhcr_dask.parameters import Settings
+from fhcr_dask.core.errors import InputError, suggest
+from fhcr_dask.core.method import Method, Part
+from fhcr_dask.core.parameters import Settings
 
 DEFAULT_LINKS, DEFAULT_BOOTSTRAP = "Corr-10-Wt", "JBG-Ensemble"
 _FROM_BLOCK = ("links", "bootstrap")

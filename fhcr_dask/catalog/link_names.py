@@ -3,11 +3,11 @@
 import re
 
 from fhcr_dask.catalog.names import Catalog
-from fhcr_dask.errors import InputError, suggest
-from fhcr_dask.links.own import Own
-from fhcr_dask.links.proximity import Proximity
-from fhcr_dask.links.scored import Scored
-from fhcr_dask.method import Links
+from fhcr_dask.core.errors import InputError, suggest
+from fhcr_dask.core.method import Links
+from fhcr_dask.methods.links.own import Own
+from fhcr_dask.methods.links.proximity import Proximity
+from fhcr_dask.methods.links.scored import Scored
 
 FORMS = {
     "Prox-10km": "All regions within a distance.",

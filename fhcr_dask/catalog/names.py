@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from fhcr_dask.catalog.plugins import Plugin, defined_in, installed_modules
-from fhcr_dask.errors import InputError, suggest
+from fhcr_dask.core.errors import InputError, suggest
 
 KINDS = {"methods": "method", "scores": "link score", "transforms": "link transform"}
 

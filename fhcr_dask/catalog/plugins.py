@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
-from fhcr_dask.errors import InputError
+from fhcr_dask.core.errors import InputError
 
 ENTRY_POINTS = "fhcr_dask.plugins"
 
@@ -63,8 +63,8 @@ def installed_modules() -> list[ModuleType]:
 
 def defined_in(module: ModuleType) -> list[tuple[str, type]]:
     """The module's own public methods and scores, each with its kind."""
-    from fhcr_dask.links.scored import Score
-    from fhcr_dask.method import Method
+    from fhcr_dask.core.method import Method
+    from fhcr_dask.methods.links.scored import Score
 
     found = [
         (kind, value)

@@ -10,7 +10,7 @@ import sys
 
 from fhcr_dask.cli import commands
 from fhcr_dask.cli.app import app
-from fhcr_dask.errors import InputError, WorkError
+from fhcr_dask.core.errors import InputError, WorkError
 
 for _module in pkgutil.iter_modules(commands.__path__):
     importlib.import_module(f"{commands.__name__}.{_module.name}")

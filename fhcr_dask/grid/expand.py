@@ -21,7 +21,7 @@ from fhcr_dask.catalog.build import (
 from fhcr_dask.catalog.link_names import parse_links
 from fhcr_dask.catalog.names import Catalog
 from fhcr_dask.catalog.plugins import Plugin
-from fhcr_dask.errors import InputError
+from fhcr_dask.core.errors import InputError
 from fhcr_dask.grid.schema import Block, GridFile, read_grid_file
 
 MOST_CONFIGURATIONS = 20_000

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from fhcr_dask.datasets.spec import DataSpec
-from fhcr_dask.errors import InputError, suggest
+from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.grid.forecast import ForecastSpec
+from fhcr_dask.tables.spec import DataSpec
 
 MOST_BYTES, MOST_TRIALS = 1_000_000, 10_000
 Order = Literal["random", "small-first", "clustered", "recorded"]

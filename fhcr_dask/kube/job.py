@@ -7,8 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from fhcr_dask.datasets.load import load_panel
-from fhcr_dask.errors import WorkError
+from fhcr_dask.core.errors import WorkError
 from fhcr_dask.grid.expand import read_grid
 from fhcr_dask.kube.kubectl import Kubectl, KubectlError
 from fhcr_dask.kube.manifests import JobOptions, Manifest, as_yaml, job_manifests, job_name
@@ -17,6 +16,7 @@ from fhcr_dask.runner.manifest import run_name
 from fhcr_dask.runner.reference import read_reference
 from fhcr_dask.runner.study import Study
 from fhcr_dask.runner.submission import Submission
+from fhcr_dask.sources.load import load_panel
 from fhcr_dask.store.claims import live_claims
 from fhcr_dask.store.runs import Run, check_out
 from fhcr_dask.store.storage import Storage

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from typing import Any
 
-from fhcr_dask.errors import InputError, WorkError
+from fhcr_dask.core.errors import InputError, WorkError
 
 
 class KubectlError(WorkError):

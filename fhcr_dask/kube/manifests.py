@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from fhcr_dask import __version__
-from fhcr_dask.errors import InputError
+from fhcr_dask.core.errors import InputError
 from fhcr_dask.store.storage import Storage
 
 _PLACEHOLDER, _MOUNT = "fhcr-job", "/storage"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import tomli_w
 
-from fhcr_dask import api
-from fhcr_dask.errors import InputError
+from fhcr_dask.api import submitting as api
+from fhcr_dask.core.errors import InputError
 from fhcr_dask.grid.expand import read_grid
 from fhcr_dask.runner.manifest import panel_path, run_name, upload_folder
 from fhcr_dask.runner.reference import read_reference

@@ -3,18 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from fhcr_dask import tally
-from fhcr_dask.errors import InputError
-from fhcr_dask.graph import Array, Arrays
-from fhcr_dask.method import Earlier, Evidence, Method, Part, Prediction, Training
-from fhcr_dask.methods.rehearsal import Counting, ladder, rehearse
-from fhcr_dask.methods.totals import Scale, Totals, group_members
-from fhcr_dask.panel import Panel
-from fhcr_dask.parameters import Count
+from fhcr_dask.core.arrays import Array, Arrays
+from fhcr_dask.core.evidence import Evidence
+from fhcr_dask.core.method import Earlier, Method, Part, Training
+from fhcr_dask.core.orders import Counting
+from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.parameters import AtLeastOne
+from fhcr_dask.core.prediction import DRAWS, EVEN_LEVELS, Draws, Level, Prediction
+from fhcr_dask.core.totals import Totals, true_result
+from fhcr_dask.methods.shared.rehearsal import in_orders, ladder
 
 _ORDERS = ((0, 0), (0.4, 0), (1, 0), (3, 0), (1, 2), (0, 9))
 # The shares of errors whose bounds are stored, as -log(1 - share), in which tails are nearly straight.
@@ -31,36 +32,42 @@ class Conformal(Method):
     """
 
     method: Method
-    held_out: Count = 40
-    trials: Count = 4  # of each kind of order
+    held_out: AtLeastOne = 40
+    trials: AtLeastOne = 4  # of each kind of order
 
     def parts(self) -> Iterable[Part]:
         return [self.method, Earlier(self.method, self.held_out)]
 
     def fit(self, training: Training) -> Arrays:
         panel = training.panel
-        if panel.n_votes < 2:
-            raise InputError("Conformal needs 2 training votes or more: it calibrates on the last ones.")
         earlier, counting, known = training.earlier(self.held_out), training.once(_counting), ladder(panel)
         later = panel.select(slice(earlier.panel.n_votes, None))
         errors, skews = defaultdict(list), defaultdict(list)
         squares, counts = np.zeros((2, len(known), panel.n_regions))
-        for day in rehearse(later, counting, known, _ORDERS * self.trials):
-            prediction = earlier.predict(self.method, day.evidence)
-            groups, nation = _totals(earlier, day.evidence, prediction)
-            missed, cell = day.values - prediction.mean[day.rows], (day.order % len(_ORDERS), day.rung)
-            errors[cell].append((day.rows, missed, _miss(groups, day.groups), _miss(nation, day.official)))
+        for order, rung, day in in_orders(later, counting, known, _ORDERS * self.trials):
+            totals = Totals(earlier, day.count, earlier.predict(self.method, day.evidence))
+            missed, cell = day.answers - totals.open_mean[day.rows], (order % len(_ORDERS), rung)
+            # As errors in the votes still out, so that intervals shrink with those.
+            groups, nation = (
+                totals.at(level).open_error(true_result(day.truth, level).value[0])
+                for level in ("groups", "nation")
+            )
+            errors[cell].append(Misses(day.rows, missed, groups, nation))
             skews[cell].append(_skew(counting, day.evidence))
-            squares[day.rung, day.rows] += np.square(missed).sum(1)
-            counts[day.rung, day.rows] += missed.shape[1]
+            squares[rung, day.rows] += np.square(missed).sum(1)
+            counts[rung, day.rows] += missed.shape[1]
 
         scales = np.array([_scales(*pair, counting.size) for pair in zip(squares, counts, strict=True)])
         bounds = np.empty((len(_ORDERS), len(known), 3, len(_DEPTHS)))
         skew, together = np.empty((len(_ORDERS), len(known), 2)), np.empty((len(_ORDERS), len(known)))
         scatter = np.full((len(known), 2), 1e-3)
         for cell, days in errors.items():
-            regional = np.concatenate([(day[1] / scales[cell[1], day[0], None]).ravel() for day in days])
-            grouped, national = (np.concatenate([day[i] for day in days], -1) for i in (2, 3))
+            region_scales = scales[cell[1], :, None]
+            regional = np.concatenate([(day.regions / region_scales[day.rows]).ravel() for day in days])
+            grouped, national = (
+                np.hstack([day.groups for day in days]),
+                np.hstack([day.nation for day in days]),
+            )
             bounds[cell] = [
                 _bounds(regional, later.n_votes * min(panel.n_regions, 10)),
                 _bounds(grouped, later.n_votes * min(len(grouped), 3)),
@@ -88,84 +95,53 @@ class Conformal(Method):
         like = np.exp(unlike.min() - unlike)
         like /= like.sum()
         scales = blend @ fitted["scales"]
-        scales[evidence.known] = 0
         bounds = np.exp(np.tensordot(blend, np.log(np.tensordot(like, fitted["bounds"], 1) + 1e-300), 1))
         together = min(like @ fitted["together"] @ blend, 1)
-        return replace(
-            prediction, uncertainty=Bands(training, evidence, prediction, scales, bounds, together)
-        )
+        return replace(prediction, uncertainty=Bands(prediction.mean, scales, bounds, together))
 
     def seconds(self, panel: Panel, votes: int) -> float:
         return self.method.seconds(panel, votes) + super().seconds(panel, votes)
 
 
+class Misses(NamedTuple):
+    """The errors of one rehearsal, each as rows or sums x votes."""
+
+    rows: Array
+    regions: Array
+    groups: Array
+    nation: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Bands:
-    """The `Uncertainty` of `Conformal`: symmetric, but for the limits that the count so far sets."""
+    """The `Uncertainty` of `Conformal`: symmetric around the prediction."""
 
-    training: Training
-    evidence: Evidence
-    prediction: Prediction
+    mean: Array
     scales: Array  # each region's size of error
     bounds: Array  # (regions, groups, nation) x depths
     together: float  # the correlation of a group's error with the nation's
 
-    @cached_property
-    def _totals(self) -> tuple[Totals, Totals]:
-        return _totals(self.training, self.evidence, self.prediction)
-
     def _deviations(self, kind: int, levels: Array) -> Array:
-        levels = np.asarray(levels, float)
         depth = -np.log(np.maximum(2 * np.minimum(levels, 1 - levels), 1e-300))
         return np.sign(levels - 0.5) * np.interp(depth, _DEPTHS, self.bounds[kind])
 
     def regions(self, levels: Array, rows: Array) -> Array:
-        deviations = self._deviations(_REGIONS, levels)[:, None, None] * self.scales[rows, None]
-        return Scale(False, self.training.panel.is_share).to_values(self.prediction.mean[rows] + deviations)
+        return self.mean[rows] + self._deviations(_REGIONS, levels)[:, None, None] * self.scales[rows, None]
 
-    def groups(self, levels: Array) -> Array:
-        return self._totals[0].at(self._deviations(_GROUPS, levels)[:, None, None])
+    def draws(self, level: Level, expected: Array) -> Draws:
+        """The groups are tied to the nation by a Gaussian copula with one factor."""
+        from scipy.special import ndtr, ndtri
 
-    def nation(self, levels: Array) -> Array:
-        return self._totals[1].at(self._deviations(_NATION, levels)[:, None])
-
-    def p_pass(self) -> Array:
-        needed = self._totals[1].deviation_for(0.5)
-        beyond = np.exp(-np.interp(np.abs(needed), self.bounds[_NATION], _DEPTHS)) / 2 * np.isfinite(needed)
-        return np.where(needed >= 0, beyond, 1 - beyond)
-
-    def draws(self, count: int) -> Array:
-        """The same distributions, tied by a Gaussian copula with one factor."""
-        from scipy.special import ndtr
-
-        groups, nation = self._totals
-        normal = np.random.default_rng(0).standard_normal((count, len(groups.open) + 1, 1))
-        normal[:, :-1] = self.together * normal[:, -1:] + np.sqrt(1 - self.together**2) * normal[:, :-1]
-        levels = ndtr(normal)
-        national = nation.at(self._deviations(_NATION, levels[:, -1:]))
-        return np.concatenate([groups.at(self._deviations(_GROUPS, levels[:, :-1])), national], 1)
+        national = EVEN_LEVELS[:, None, None]
+        if level == "nation":
+            return Draws(expected + self._deviations(_NATION, national))
+        own = np.random.default_rng(0).standard_normal((DRAWS, len(expected), 1))
+        levels = ndtr(self.together * ndtri(national) + np.sqrt(1 - self.together**2) * own)
+        return Draws(expected + self._deviations(_GROUPS, levels))
 
 
 def _counting(training: Training) -> Counting:
     return Counting.of(training.panel)
-
-
-def _totals(training: Training, evidence: Evidence, prediction: Prediction) -> tuple[Totals, Totals]:
-    panel = training.panel
-    is_known = np.isin(np.arange(panel.n_regions), evidence.known)
-    weights = np.broadcast_to(tally.weights_of(training, evidence, prediction), prediction.mean.shape)
-    groups, nation = (
-        Totals.of(Scale(False, panel.is_share), members, is_known, prediction.mean, weights)
-        for members in (group_members(panel.membership, panel.n_regions), np.ones(panel.n_regions))
-    )
-    if prediction.national is not None:
-        nation = nation.shifted((prediction.national - nation.at(0)) / np.maximum(nation.open, 1e-12))
-    return groups, nation
-
-
-def _miss(totals: Totals, truth: Array) -> Array:
-    """As an error in the mean of the open part, so that intervals shrink with it. NaN if none is open."""
-    return (truth - totals.at(0)) / np.where(totals.open > 0, totals.open, np.nan)
 
 
 def _skew(counting: Counting, evidence: Evidence) -> Array:

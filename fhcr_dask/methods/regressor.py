@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from fhcr_dask.graph import Array, Arrays
-from fhcr_dask.history import History, centred_history, centred_values, floored, level
-from fhcr_dask.method import Evidence, Method, Part, Training
-from fhcr_dask.methods.regression import z_scored
-from fhcr_dask.panel import Panel
-from fhcr_dask.parameters import CountOrZero, Settings
+from fhcr_dask.core.arrays import Array, Arrays
+from fhcr_dask.core.evidence import Evidence
+from fhcr_dask.core.method import Method, Part, Training
+from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.parameters import AtLeastZero, Settings
+from fhcr_dask.methods.shared.centring import History, centred_history, centred_values, floored, level
+from fhcr_dask.methods.shared.regression import z_scored
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,8 @@ class Regressor(Method):
     Inputs and targets are scaled to about unit size, which most regressors' defaults assume.
     """
 
-    factors: CountOrZero = 10
-    least_known: CountOrZero = 1  # with fewer known regions than this, it predicts their mean
+    factors: AtLeastZero = 10
+    least_known: AtLeastZero = 1  # with fewer known regions than this, it predicts their mean
 
     def regressor(self) -> Any:
         """A new, unfitted regressor or pipeline."""

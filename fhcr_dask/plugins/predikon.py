@@ -6,20 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from fhcr_dask.gaps import complete
-from fhcr_dask.graph import Array, Arrays
-from fhcr_dask.history import level
-from fhcr_dask.method import Evidence, Method, Training
-from fhcr_dask.panel import Panel
-from fhcr_dask.parameters import Count, Positive
-from fhcr_dask.tally import usual_weights
+from fhcr_dask.core.arrays import Array, Arrays
+from fhcr_dask.core.evidence import Evidence
+from fhcr_dask.core.method import Method, Training
+from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.parameters import AtLeastOne, Positive
+from fhcr_dask.core.turnout import usual_turnout
+from fhcr_dask.methods.shared.centring import level
+from fhcr_dask.methods.shared.gaps import complete
 
 
 @dataclass(frozen=True)
 class Predikon(Method):
     """Predikon's weighted GaussianSubSVD: a ridge on the regions' leading singular vectors."""
 
-    dimensions: Count = 25
+    dimensions: AtLeastOne = 25
     penalty: Positive = 0.1
 
     def __post_init__(self) -> None:
@@ -46,7 +47,7 @@ def _model(training: Training, method: Predikon) -> Any:
     from predikon import GaussianSubSVD
 
     model = GaussianSubSVD(np.ones((1, 1)), n_dim=method.dimensions, l2_reg=method.penalty)
-    weights = training.once(usual_weights)
+    weights = training.once(usual_turnout)
     model.U = model.M_historical = training[method]["vectors"]
     model.weighting = np.maximum(weights / weights.mean(), 1e-9)
     return model

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.report.svg import GREY, LETTER, RULE, Canvas, Point
 
 WIDTH, HEIGHT = 440, 300
@@ -13,7 +13,7 @@ _SECONDS = ("1 ns", "10 ns", "100 ns", "1 µs", "10 µs", "100 µs", "1 ms", "10
 
 
 @dataclass(frozen=True)
-class Scale:
+class Axis:
     title: str
     low: float
     high: float
@@ -28,7 +28,7 @@ class Scale:
         return np.clip((self.warp(np.asarray(values, float)) - low) / (high - low), 0, 1)
 
 
-def linear(title: str, values: Sequence[float] | Array) -> Scale:
+def linear(title: str, values: Sequence[float] | Array) -> Axis:
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     span = high - low if high - low > 1e-9 * abs(high) else abs(high) or 1.0
     power = int(np.floor(np.log10(span / 6)))
@@ -37,25 +37,25 @@ def linear(title: str, values: Sequence[float] | Array) -> Scale:
     ticks = step * np.arange(first, max(np.ceil(high / step), first + 1) + 1) + 0.0
     places = max(-int(np.floor(np.log10(step) + 1e-9)), 0)
     form = f",.{places}f" if places < 6 and abs(high) < 1e7 else ".4g"
-    return Scale(title, ticks[0], ticks[-1], {tick: format(tick, form) for tick in ticks.tolist()})
+    return Axis(title, ticks[0], ticks[-1], {tick: format(tick, form) for tick in ticks.tolist()})
 
 
-def known_regions(n_known: Array) -> Scale:
+def known_regions(n_known: Array) -> Axis:
     ticks = {float(n): f"{n:,}" for n in np.unique(n_known).tolist()}
-    return Scale("Known regions, N_k", min(ticks), max(ticks), ticks, lambda n: np.log(np.maximum(n, 0.4)))
+    return Axis("Known regions, N_k", min(ticks), max(ticks), ticks, lambda n: np.log(np.maximum(n, 0.4)))
 
 
-def seconds(title: str, values: Array) -> Scale:
+def seconds(title: str, values: Array) -> Axis:
     powers = np.log10(np.maximum(values, 1e-9))
     ticks = {
         10.0**power: _SECONDS[power] if power < 0 else f"{10**power:,} s"
         for power in range(int(np.floor(powers.min())), int(np.floor(powers.max())) + 2)
     }
-    return Scale(title, min(ticks), max(ticks), ticks, lambda time: np.log(np.maximum(time, 1e-9)))
+    return Axis(title, min(ticks), max(ticks), ticks, lambda time: np.log(np.maximum(time, 1e-9)))
 
 
 class Plot(Canvas):
-    def __init__(self, x: Scale, y: Scale) -> None:
+    def __init__(self, x: Axis, y: Axis) -> None:
         super().__init__(WIDTH, HEIGHT)
         self.x, self.y = x, y
         self._left, self._right = 32 + LETTER * max(map(len, y.ticks.values())), WIDTH - 22.0

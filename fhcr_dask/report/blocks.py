@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.report import axes, charts
-from fhcr_dask.report.exhibits import Cell, Figure, Group, Section, Table
+from fhcr_dask.report.exhibits import Figure, FigureTable, Group, Section, TableCell
 from fhcr_dask.report.layout import Layout
 from fhcr_dask.report.words import capital, decimals, title_of
 from fhcr_dask.significance.paired import is_ranked
-from fhcr_dask.significance.results import Block, Design, Results
+from fhcr_dask.significance.results import Block, Design, RunResults
 
 _LABELS = ["method", "links", "bootstrap", "n_known"]
 _MOST_METHODS, _MOST_LINKS, _MOST_MAPS = 40, 24, 12
@@ -21,14 +21,14 @@ def lines_table(
     name: str,
     title: str,
     layout: Layout,
-    cells: list[list[Cell]],
+    cells: list[list[TableCell]],
     order: Array,
     data: pd.DataFrame,
     note: str,
-) -> Table:
+) -> FigureTable:
     header = ["Configuration", *(f"{'N_k = ' * (i == 0)}{n:,}" for i, n in enumerate(layout.n_known))]
-    rows = [[Cell(layout.names[line]), *cells[line]] for line in order.tolist()]
-    return Table(name, title, header, rows, data, 1, note)
+    rows = [[TableCell(layout.names[line]), *cells[line]] for line in order.tolist()]
+    return FigureTable(name, title, header, rows, data, 1, note)
 
 
 def metric_figure(
@@ -51,10 +51,10 @@ def _shown(block: Block, layout: Layout) -> list[str]:
     return [metric for metric in dict.fromkeys(block["show"]) if np.isfinite(layout[metric]).any()]
 
 
-def errors(results: Results, layouts: list[tuple[Block, Layout]]) -> Section:
-    groups, is_share = [], results.manifest["data"]["is_share"]
+def errors(results: RunResults, layouts: list[tuple[Block, Layout]]) -> Section:
+    groups, is_share = [], results.manifest["data"]["outcome"] != "quantity"
     for block, layout in layouts:
-        exhibits: list[Figure | Table] = []
+        exhibits: list[Figure | FigureTable] = []
         design, shown = Design.of(block), _shown(block, layout)
         for metric in dict.fromkeys([*shown, "rmse", "national_mae"]):
             name, title = f"{block['name']}-{metric}", f"{block['name']}: {title_of(metric)}"
@@ -113,7 +113,7 @@ def _heat_maps(block: Block, layout: Layout) -> Iterator[Group]:
         yield Group([figure], f"{block['name']}, {n:,}")
 
 
-def published(results: Results) -> Section | None:
+def published(results: RunResults) -> Section | None:
     summary, figures, tables = results.summary, [], []
     for column in summary.columns[summary.columns.str.startswith("reference_")]:
         if (metric := column.removeprefix("reference_")) not in summary:
@@ -132,7 +132,7 @@ def published(results: Results) -> Section | None:
         figures.append(Figure(name, title, charts.agreement(tips, theirs, ours), note))
         cells = [
             [
-                Cell(f"{a:.{places}f}", f"({b:.{places}f})") if a == a else Cell("-")
+                TableCell(f"{a:.{places}f}", f"({b:.{places}f})") if a == a else TableCell("-")
                 for a, b in zip(*line, strict=True)
             ]
             for line in zip(layout[metric].tolist(), layout[column].tolist(), strict=True)

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from fhcr_dask.graph import Array
-from fhcr_dask.report.axes import Plot, Scale, linear, seconds
+from fhcr_dask.core.arrays import Array
+from fhcr_dask.report.axes import Axis, Plot, linear, seconds
 from fhcr_dask.report.svg import BLUES, FIRES, GREY, INK, LETTER, PAPER, SERIES, Canvas
 from fhcr_dask.report.words import decimals, shortened
 
@@ -24,7 +24,7 @@ class Curve:
     high: Array
 
 
-def curves(found: Sequence[Curve], x: Scale, title: str, target: Array | None = None) -> Canvas:
+def curves(found: Sequence[Curve], x: Axis, title: str, target: Array | None = None) -> Canvas:
     """`target` holds the heights of a dashed line at both ends. Very wide bands are cut off."""
     values = np.concatenate([*(curve.y for curve in found), [] if target is None else target])
     reach = np.ptp(values) or np.inf

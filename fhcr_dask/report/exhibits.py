@@ -17,18 +17,18 @@ class Figure:
     note: str = ""
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     text: str
     aside: str = ""  # in small print, such as half the width of its interval
     mark: str = ""  # "best" or "tied"
 
 
 @dataclass(frozen=True)
-class Table:
+class FigureTable:
     name: str
     title: str
     header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Sequence[TableCell]]
     data: pd.DataFrame  # the same figures unrounded, for CSV
     left: int = 1  # how many columns hold names
     note: str = ""
@@ -42,7 +42,7 @@ class Table:
 class Group:
     """Exhibits that show together. Several named groups in a section are tabs."""
 
-    exhibits: Sequence[Figure | Table]
+    exhibits: Sequence[Figure | FigureTable]
     name: str = ""
 
     @property
@@ -50,8 +50,8 @@ class Group:
         return [exhibit for exhibit in self.exhibits if isinstance(exhibit, Figure)]
 
     @property
-    def tables(self) -> list[Table]:
-        return [exhibit for exhibit in self.exhibits if isinstance(exhibit, Table)]
+    def tables(self) -> list[FigureTable]:
+        return [exhibit for exhibit in self.exhibits if isinstance(exhibit, FigureTable)]
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from fhcr_dask.errors import InputError, suggest
-from fhcr_dask.report.exhibits import Cell, Figure, Section, Table
+from fhcr_dask.core.errors import InputError, suggest
+from fhcr_dask.report.exhibits import Figure, FigureTable, Section, TableCell
 from fhcr_dask.report.findings import standings_of
 from fhcr_dask.report.page import REPORT, outline, page
 from fhcr_dask.report.words import one_line
-from fhcr_dask.significance.results import Results
+from fhcr_dask.significance.results import RunResults
 from fhcr_dask.store.runs import Run
 from fhcr_dask.store.storage import Storage
 from fhcr_dask.store.text import csv_bytes
@@ -43,7 +43,7 @@ def write_report(
         raise InputError(f'"{name}" is not a format.{suggest(name, FORMATS)} Formats: {", ".join(FORMATS)}.')
     if export is not None and Path(export).is_file():
         raise InputError(f"--export {export} is a file, not a folder.")
-    results = Results.open(run, storage)
+    results = RunResults.open(run, storage)
     sections = outline(results, standings_of(results))
     files = [(REPORT, "Report", page(results, sections).encode())]
     if export is not None:
@@ -83,7 +83,7 @@ def _figure(figure: Figure, data: str) -> dict[str, Callable[[], bytes]]:
     return {"svg": svg.encode, "pdf": pdf}
 
 
-def _table(table: Table, data: str) -> dict[str, Callable[[], bytes]]:
+def _table(table: FigureTable, data: str) -> dict[str, Callable[[], bytes]]:
     key = "Bold: the best. Italics: cannot be told from the best. " * table.is_marked
     note = f"{table.note} {key}{data}".strip()
     return {
@@ -93,11 +93,11 @@ def _table(table: Table, data: str) -> dict[str, Callable[[], bytes]]:
     }
 
 
-def _markdown(table: Table, note: str) -> str:
+def _markdown(table: FigureTable, note: str) -> str:
     def text(words: str) -> str:
         return _MARKDOWN_SIGNS.sub(r"\\\g<0>", one_line(words))
 
-    def cell(of: Cell) -> str:
+    def cell(of: TableCell) -> str:
         stars = {"best": "**", "tied": "*", "": ""}[of.mark]
         return f"{stars}{text(of.text)}{stars} {of.aside}".rstrip()
 
@@ -107,13 +107,13 @@ def _markdown(table: Table, note: str) -> str:
     return f"### {text(table.title)}\n\n{lines}\n\n{text(note)}\n"
 
 
-def _latex(table: Table, note: str) -> str:
+def _latex(table: FigureTable, note: str) -> str:
     """A `longtable`, since a thousand rows must break across pages."""
 
     def text(words: str) -> str:
         return re.sub("-(?=-)", "-{}", one_line(words).translate(_LATEX_SIGNS))
 
-    def cell(of: Cell) -> str:
+    def cell(of: TableCell) -> str:
         form = {"best": r"\textbf{%s}", "tied": r"\textit{%s}", "": "%s"}[of.mark]
         return form % text(of.text) + (of.aside and rf"\,{{\tiny {text(of.aside)}}}")
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from fhcr_dask.report.layout import Layout
 from fhcr_dask.significance.compare import Contest, contests
-from fhcr_dask.significance.results import Results
+from fhcr_dask.significance.results import RunResults
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +16,7 @@ class Standings:
     layout: Layout
 
     @property
-    def results(self) -> Results:
+    def results(self) -> RunResults:
         return self.contest.runs[0]
 
     @cached_property
@@ -34,7 +34,7 @@ class Standings:
         return int(own.iloc[(len(own) - 1) // 2])
 
 
-def standings_of(results: Results) -> list[Standings]:
+def standings_of(results: RunResults) -> list[Standings]:
     """One for each design that has any figures, the one with the most scores first."""
     tables = [(contest, contest.standings()) for contest in contests([results])]
     found = [Standings(contest, Layout(table)) for contest, table in tables if len(table)]

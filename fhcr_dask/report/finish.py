@@ -5,22 +5,22 @@ from typing import Any
 
 import pandas as pd
 
+from fhcr_dask.core.totals import true_result
 from fhcr_dask.report.findings import Standings, standings_of
 from fhcr_dask.report.page import REPORT, outline, page
 from fhcr_dask.report.regions import regional_errors
 from fhcr_dask.runner.study import Study
-from fhcr_dask.significance.results import Results
+from fhcr_dask.significance.results import RunResults
 from fhcr_dask.significance.summary import with_uncertainty
 from fhcr_dask.store.runs import Run
 from fhcr_dask.store.storage import Storage
-from fhcr_dask.tally import true_national
 
 _MAP_TRIALS = 2
 
 
 def finish_run(run: Run, manifest: dict[str, Any], study: Study, storage: Storage) -> None:
     """Add intervals to the summary, and write the report. `manifest` gains the entry `regions`."""
-    results = Results(run, manifest, run.table("summary"), _votes(study))
+    results = RunResults(run, manifest, run.table("summary"), _votes(study))
     results.summary = with_uncertainty(results)
     run.write_table("summary", results.summary)
     run.write_table("votes", results.votes, also_csv=False)
@@ -31,9 +31,9 @@ def finish_run(run: Run, manifest: dict[str, Any], study: Study, storage: Storag
 
 def _votes(study: Study) -> pd.DataFrame:
     """The test votes in time order, with their national result and any date."""
-    tested = study.panel.select(slice(-max(block.test_votes for block in study.blocks), None))
-    votes = pd.DataFrame({"vote": tested.votes, "national": true_national(tested)})
-    votes["national"] *= 100 if tested.is_share else 1
+    tested = study.tested
+    national = tested.outcome.factor * true_result(tested, "nation").value[0, 0]
+    votes = pd.DataFrame({"vote": tested.votes, "national": national})
     return votes if tested.dates is None else votes.assign(date=tested.dates.astype("datetime64[s]"))
 
 

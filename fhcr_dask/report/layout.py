@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.report.charts import Curve
-from fhcr_dask.report.exhibits import Cell
+from fhcr_dask.report.exhibits import TableCell
 from fhcr_dask.report.svg import SERIES
 from fhcr_dask.report.words import decimals
 from fhcr_dask.significance.results import labels
@@ -82,12 +82,12 @@ class Layout:
         found = np.isfinite(values)
         return Curve(self.names[line], self.n_known[found], values[found], low[found], high[found])
 
-    def figures(self, metric: str) -> list[list[Cell]]:
+    def figures(self, metric: str) -> list[list[TableCell]]:
         values = self[metric]
         margins = np.maximum(self[f"{metric}_high"] - values, values - self[f"{metric}_low"])
         return _cells(values, margins, self.marks(metric), decimals(values))
 
-    def differences(self) -> list[list[Cell]]:
+    def differences(self) -> list[list[TableCell]]:
         """Of a comparison. The baseline shows its own value."""
         is_baseline, difference = self["is_baseline"] == 1, self["difference"]
         marks = np.where(is_baseline, "best", np.where(self["tied"] == 1, "tied", ""))
@@ -96,15 +96,15 @@ class Layout:
         return _cells(values, margins, marks, decimals(self["value"]), "+")
 
 
-def _cells(values: Array, margins: Array, marks: Array, places: int, sign: str = "") -> list[list[Cell]]:
-    def cell(value: float, margin: float, mark: str) -> Cell:
+def _cells(values: Array, margins: Array, marks: Array, places: int, sign: str = "") -> list[list[TableCell]]:
+    def cell(value: float, margin: float, mark: str) -> TableCell:
         if value != value:
-            return Cell("-")
+            return TableCell("-")
         shown = places
         if sign and 0 < margin < 10.0**-places:  # a real difference must not read as zero
             shown = min(-math.floor(math.log10(margin)), places + 3)
         text = f"{value:{'' if mark == 'best' else sign}.{shown}f}"
-        return Cell(text, f"±{margin:.{shown}f}" if margin == margin else "", mark)
+        return TableCell(text, f"±{margin:.{shown}f}" if margin == margin else "", mark)
 
     lines = zip(values.tolist(), margins.tolist(), marks.tolist(), strict=True)
     return [list(map(cell, *line)) for line in lines]

@@ -5,19 +5,20 @@ import json
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from fhcr_dask.report import blocks, closer
-from fhcr_dask.report.exhibits import Section, Table
+from fhcr_dask.report import blocks
+from fhcr_dask.report import diagnostics as closer
+from fhcr_dask.report.exhibits import FigureTable, Section
 from fhcr_dask.report.findings import Standings
 from fhcr_dask.report.layout import Layout
 from fhcr_dask.report.svg import DARK, as_text
 from fhcr_dask.report.verdict import verdict
-from fhcr_dask.significance.results import Results
+from fhcr_dask.significance.results import RunResults
 
 REPORT = "report.html"
 MOST_ROWS = 1200
 
 
-def outline(results: Results, found: list[Standings]) -> list[Section]:
+def outline(results: RunResults, found: list[Standings]) -> list[Section]:
     sections: list[Section | None] = [verdict(found)]
     if found:
         layouts = [(block, Layout(results.rows(block))) for block in results.blocks]
@@ -33,7 +34,7 @@ def outline(results: Results, found: list[Standings]) -> list[Section]:
     return [section for section in sections if section]
 
 
-def page(results: Results, sections: list[Section]) -> str:
+def page(results: RunResults, sections: list[Section]) -> str:
     manifest = results.manifest
     recorded = {
         key: value for key, value in manifest.items() if key not in ("format", "configurations", "files")
@@ -55,7 +56,7 @@ def page(results: Results, sections: list[Section]) -> str:
     )
 
 
-def _body(table: Table) -> Markup:
+def _body(table: FigureTable) -> Markup:
     """Written here because a template takes several times as long over thousands of cells."""
     lines = []
     for row in table.rows[:MOST_ROWS]:

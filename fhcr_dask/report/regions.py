@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from fhcr_dask.evaluation.orders import trial_draws
-from fhcr_dask.method import Part
-from fhcr_dask.panel import Panel
+from fhcr_dask.core.method import Part
+from fhcr_dask.core.orders import trial_draws
+from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.threads import one_thread
 from fhcr_dask.runner.study import Study
 from fhcr_dask.store.models import StoredTraining
 from fhcr_dask.store.storage import Storage
-from fhcr_dask.threads import one_thread
 
 MOST_BYTES = 2e9
 
@@ -36,7 +36,7 @@ def regional_errors(study: Study, storage: Storage, key: str, n_known: int, tria
     if panel.coordinates is not None:
         columns |= {"x": panel.coordinates[:, 0], "y": panel.coordinates[:, 1]}
     with np.errstate(invalid="ignore"):
-        columns["rmse"] = (100 if panel.is_share else 1) * np.sqrt(squares / counts)
+        columns["rmse"] = panel.outcome.factor * np.sqrt(squares / counts)
     return pd.DataFrame({name: column for name, column in columns.items() if column is not None})
 
 

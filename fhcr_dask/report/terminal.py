@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.report.layout import Layout
 from fhcr_dask.report.words import decimals, one_line, title_of
 from fhcr_dask.store.runs import Run

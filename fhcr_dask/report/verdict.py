@@ -6,7 +6,7 @@ import numpy as np
 
 from fhcr_dask.report import axes, charts
 from fhcr_dask.report.blocks import lines_table
-from fhcr_dask.report.exhibits import Cell, Figure, Group, Section, Table
+from fhcr_dask.report.exhibits import Figure, FigureTable, Group, Section, TableCell
 from fhcr_dask.report.findings import Standings
 from fhcr_dask.report.words import capital, decimals, title_of
 from fhcr_dask.significance.results import counted
@@ -66,9 +66,9 @@ def _sentence(standings: Standings) -> str:
     )
 
 
-def _figures(standings: Standings, suffix: str) -> Iterator[Figure | Table]:
+def _figures(standings: Standings, suffix: str) -> Iterator[Figure | FigureTable]:
     layout = standings.layout
-    title = capital(title_of(standings.metric, standings.results.manifest["data"]["is_share"]))
+    title = capital(title_of(standings.metric, standings.results.manifest["data"]["outcome"] != "quantity"))
     lines = layout.drawn("value", np.arange(len(layout.heads)))
     x = axes.known_regions(layout.n_known)
     curves = [layout.curve(line, "value", "value_low", "value_high") for line in lines]
@@ -86,7 +86,7 @@ def _figures(standings: Standings, suffix: str) -> Iterator[Figure | Table]:
         )
 
 
-def _by_n_known(standings: Standings, suffix: str) -> Table:
+def _by_n_known(standings: Standings, suffix: str) -> FigureTable:
     layout = standings.layout
     values, low, high, tied = (layout[name] for name in ("value", "value_low", "value_high", "tied"))
     places, rows = decimals(values), []
@@ -99,16 +99,16 @@ def _by_n_known(standings: Standings, suffix: str) -> Table:
             f"{low[at]:.{places}f} to {high[at]:.{places}f}" if np.isfinite(low[at]) else "-",
             f"{(tied[:, column] == 1).sum() - 1:,} of {others:,}",
         ]
-        rows.append([Cell(text) for text in texts])
+        rows.append([TableCell(text) for text in texts])
     metric = capital(title_of(standings.metric))
     header = ["N_k", "Best", metric, "95% interval", "Tied with it"]
     best = layout.rows[layout.rows["is_baseline"]].sort_values("n_known").loc[:, :"value_high"]
     best["others_tied"] = (tied == 1).sum(0) - 1
     note = "Tied: the other configurations that cannot be told from the best."
-    return Table(f"verdict{suffix}", "The best at each N_k", header, rows, best, 2, note)
+    return FigureTable(f"verdict{suffix}", "The best at each N_k", header, rows, best, 2, note)
 
 
-def _differences(standings: Standings, suffix: str) -> Table:
+def _differences(standings: Standings, suffix: str) -> FigureTable:
     layout = standings.layout
     return lines_table(
         f"differences{suffix}",

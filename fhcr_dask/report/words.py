@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
 
 _TITLES = {
     "rmse": "RMSE",

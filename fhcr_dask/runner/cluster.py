@@ -14,7 +14,7 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster, Nanny
 from distributed.system import MEMORY_LIMIT
 
-from fhcr_dask.errors import WorkError
+from fhcr_dask.core.errors import WorkError
 from fhcr_dask.runner.remote import quiet_dask
 
 # k8s/base/daskjob.yaml gives its workers the settings that matter most.

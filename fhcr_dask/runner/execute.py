@@ -11,7 +11,7 @@ from typing import Any
 
 from distributed import Client, Future, KilledWorker, as_completed
 
-from fhcr_dask.errors import WorkError
+from fhcr_dask.core.errors import WorkError
 from fhcr_dask.runner import worker
 from fhcr_dask.runner.plan import Fit, Plan, Task
 from fhcr_dask.runner.remote import RESUME, SchedulerLostError, running_workers

@@ -58,7 +58,7 @@ def describe(study: Study, name: str) -> dict[str, Any]:
             "hash": study.data_hash,
             "regions": panel.n_regions,
             "votes": panel.n_votes,
-            "is_share": panel.is_share,
+            "outcome": panel.outcome.name,
         },
         "grid": {
             "data": file.data.model_dump(mode="json", exclude_unset=True),

@@ -5,15 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from fhcr_dask.backtest.protocol import Setting
 from fhcr_dask.catalog.build import Recipe
-from fhcr_dask.errors import InputError
-from fhcr_dask.evaluation.backtest import Setting
-from fhcr_dask.method import Earlier, Part, votes_before
-from fhcr_dask.panel import Panel
+from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.method import Earlier, Part, votes_before
+from fhcr_dask.core.panel import Panel
+from fhcr_dask.runner.shards import read_shards
 from fhcr_dask.runner.study import Study
 from fhcr_dask.store.keys import digest
 from fhcr_dask.store.models import has_state
-from fhcr_dask.store.shards import read_shards
 from fhcr_dask.store.storage import Storage
 
 Trials = dict[tuple[str, int], int]  # for each key and N_k, a bit for each trial

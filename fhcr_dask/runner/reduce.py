@@ -13,10 +13,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
+from fhcr_dask.runner.shards import BY_VOTE, read_shards, shard_metrics
 from fhcr_dask.runner.study import Series, Study
 from fhcr_dask.store.arrays import versioned
-from fhcr_dask.store.shards import BY_VOTE, read_shards, shard_metrics
 from fhcr_dask.store.storage import Storage
 
 ALWAYS = ["rmse", "national_mae", "national_error"]

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from fhcr_dask.errors import InputError
+from fhcr_dask.core.errors import InputError
 from fhcr_dask.grid.expand import Grid
 
 _KEYS = ["method", "links", "n_known"]

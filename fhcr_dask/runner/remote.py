@@ -14,7 +14,7 @@ from distributed import Client
 from distributed.comm import CommClosedError
 from distributed.versions import VersionMismatchWarning, get_versions
 
-from fhcr_dask.errors import InputError, WorkError
+from fhcr_dask.core.errors import InputError, WorkError
 from fhcr_dask.runner import worker
 from fhcr_dask.runner.plan import Plan
 from fhcr_dask.runner.worker import Job, UnfitWorkerError

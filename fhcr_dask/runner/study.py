@@ -3,13 +3,15 @@
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
+import numpy as np
+
+from fhcr_dask.backtest.protocol import Backtest, Setting
 from fhcr_dask.catalog.build import Configuration
-from fhcr_dask.errors import InputError
-from fhcr_dask.evaluation.backtest import Backtest, Setting
-from fhcr_dask.evaluation.inputs import check_inputs
+from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.inputs import check_inputs
+from fhcr_dask.core.panel import Panel
 from fhcr_dask.grid.expand import Grid
 from fhcr_dask.grid.schema import Block
-from fhcr_dask.panel import Panel
 from fhcr_dask.store.keys import code_hash, digest
 from fhcr_dask.store.panels import panel_hash
 
@@ -63,9 +65,15 @@ class Study:
         for configuration in configurations:
             model = configuration.model
             check_inputs(configuration.label, model, self.panel)
+            self.backtests[setting].check_history(configuration.label, model)
             folder = f"scores/{ground}/{digest(getattr(model, 'bootstrap', model))}"
             key = digest(ground, model)
             self.series.append(Series(str(block.name), configuration, setting, n_known, trials, key, folder))
+
+    @property
+    def tested(self) -> Panel:
+        """The votes that any block tests on."""
+        return self.panel.select(np.unique(np.concatenate([one.tested for one in self.backtests.values()])))
 
     @cached_property
     def by_key(self) -> dict[str, Series]:

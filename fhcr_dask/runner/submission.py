@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from fhcr_dask.datasets.load import load_panel
+from fhcr_dask.core.panel import Panel
 from fhcr_dask.grid.expand import Grid
-from fhcr_dask.panel import Panel
 from fhcr_dask.runner.manifest import describe, needs, panel_path, run_name
 from fhcr_dask.runner.plan import Plan, make_plan, missing_trials
 from fhcr_dask.runner.reduce import Reduction
 from fhcr_dask.runner.reference import read_reference, with_reference
 from fhcr_dask.runner.study import Study
+from fhcr_dask.sources.load import load_panel
 from fhcr_dask.store.claims import Claim
 from fhcr_dask.store.keys import digest
 from fhcr_dask.store.panels import write_panel

@@ -7,21 +7,21 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
+from fhcr_dask.backtest.protocol import Backtest, Setting
+from fhcr_dask.backtest.trials import run_trials
 from fhcr_dask.catalog.build import Recipe, configure
 from fhcr_dask.catalog.names import Catalog
 from fhcr_dask.catalog.plugins import Plugin
-from fhcr_dask.errors import InputError, WorkError
-from fhcr_dask.evaluation.backtest import Backtest, Setting
-from fhcr_dask.evaluation.trials import run_trials
-from fhcr_dask.method import Links, Method, Part
-from fhcr_dask.panel import Panel
+from fhcr_dask.core.errors import InputError, WorkError
+from fhcr_dask.core.method import Links, Method, Part
+from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.threads import one_thread
 from fhcr_dask.runner.plan import Fit, Task
+from fhcr_dask.runner.shards import write_shard
 from fhcr_dask.store.keys import digest
 from fhcr_dask.store.models import StoredTraining
 from fhcr_dask.store.panels import read_panel
-from fhcr_dask.store.shards import write_shard
 from fhcr_dask.store.storage import OUTAGE_SECONDS, Storage, StorageError
-from fhcr_dask.threads import one_thread
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fhcr_dask.errors import InputError, suggest
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.significance.paired import Figures, is_ranked
-from fhcr_dask.significance.results import Block, Design, Results, labels
+from fhcr_dask.significance.results import Block, Design, RunResults, labels
 from fhcr_dask.significance.summary import metrics_of
 from fhcr_dask.store.runs import Run
 
@@ -32,7 +32,7 @@ def compare(
     each such table. `low`, `high`, `p_value` and `tied` are corrected for all comparisons of a table.
     `metric` defaults to the first that the blocks show. `attrs` holds the data's label and notes by design.
     """
-    runs = [Results.open(each, storage) for each in ([run] if other is None else [run, other])]
+    runs = [RunResults.open(each, storage) for each in ([run] if other is None else [run, other])]
     data = [results.manifest["data"] for results in runs]
     if data[0]["hash"] != data[-1]["hash"]:
         sides = " and ".join(f"{each['label']} (hash {each['hash'][:8]})" for each in data)
@@ -54,7 +54,7 @@ def compare(
     return frame
 
 
-def _check_metric(runs: Sequence[Results], metric: str | None) -> None:
+def _check_metric(runs: Sequence[RunResults], metric: str | None) -> None:
     shared = [
         name
         for name in metrics_of(runs[0].summary)
@@ -69,7 +69,7 @@ def _check_metric(runs: Sequence[Results], metric: str | None) -> None:
 class Contest:
     """All blocks that can be paired on one design, each with the place of its run."""
 
-    runs: Sequence[Results]
+    runs: Sequence[RunResults]
     design: Design
     blocks: list[tuple[int, Block]]
 
@@ -143,7 +143,7 @@ def _with_baseline(figures: Figures, name: str) -> tuple[Figures, Array]:
     return replace(figures, rows=rows[kept]), named.transform("idxmax").to_numpy()
 
 
-def contests(runs: Sequence[Results], names: Collection[str] = ()) -> Iterator[Contest]:
+def contests(runs: Sequence[RunResults], names: Collection[str] = ()) -> Iterator[Contest]:
     """One for each range of trials that a block has or two blocks share. Two runs must both take part."""
     blocks = [(source, block) for source, results in enumerate(runs) for block in results.blocks]
     known = [block["name"] for _, block in blocks]

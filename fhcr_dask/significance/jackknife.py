@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
 
 ALPHA = 0.05
 

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.significance.jackknife import Estimate, Jackknife
-from fhcr_dask.significance.results import Design, Results
+from fhcr_dask.significance.results import Design, RunResults
 
 
 def is_ranked(metric: str) -> bool:
@@ -25,7 +25,7 @@ def is_rate(metric: str) -> bool:
 class Figures:
     """Summary rows with a value of one metric. With several runs, the column `source` says whose each is."""
 
-    runs: Sequence[Results]
+    runs: Sequence[RunResults]
     rows: pd.DataFrame
     metric: str
     design: Design

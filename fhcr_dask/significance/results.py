@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from fhcr_dask.errors import InputError
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.errors import InputError
 from fhcr_dask.significance.scores import ScoreFile
 from fhcr_dask.store.arrays import DAMAGE
 from fhcr_dask.store.runs import Run, open_run
@@ -38,7 +38,7 @@ class Design:
 
 
 @dataclass(eq=False)
-class Results:
+class RunResults:
     run: Run
     manifest: dict[str, Any]
     summary: pd.DataFrame

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from fhcr_dask.errors import InputError
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.errors import InputError
 from fhcr_dask.store.arrays import DAMAGE
 from fhcr_dask.store.runs import SCORES, Run
 

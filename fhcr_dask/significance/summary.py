@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.significance.paired import Figures, is_ranked
-from fhcr_dask.significance.results import Design, Results
+from fhcr_dask.significance.results import Design, RunResults
 
 
 def metrics_of(summary: pd.DataFrame) -> list[str]:
@@ -13,7 +13,7 @@ def metrics_of(summary: pd.DataFrame) -> list[str]:
     return names[names.index("n_known") + 1 : names.index("trials")]
 
 
-def with_uncertainty(results: Results) -> pd.DataFrame:
+def with_uncertainty(results: RunResults) -> pd.DataFrame:
     """Add `_low` and `_high` for each metric, and `_tied`: cannot be told from the best of its column."""
     summary, columns = results.summary, dict[str, Array]()
     places = summary.groupby("block", sort=False).indices

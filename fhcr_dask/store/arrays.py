@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fhcr_dask.errors import InputError
-from fhcr_dask.graph import Array, Arrays
+from fhcr_dask.core.arrays import Array, Arrays
+from fhcr_dask.core.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 _LONGEST_LIST = 2**20  # a longer array is kept as its bytes, which load five times as fast
 DAMAGE = (pa.ArrowException, OSError, KeyError, UnicodeDecodeError, json.JSONDecodeError)
 
@@ -55,7 +55,7 @@ def _cell(flat: Array) -> pa.Array:
 
 
 def read_arrays(content: bytes) -> tuple[Arrays, dict[str, Any]]:
-    """Writable arrays (read-only ones would make Numba compile again), and the notes."""
+    """The arrays, and the notes."""
     table, notes = read_table(content)
     layout = notes["arrays"].items()
     return {name: _flat(table[name], dtype).reshape(shape) for name, (dtype, shape) in layout}, notes

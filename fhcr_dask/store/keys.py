@@ -8,12 +8,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from fhcr_dask.method import Part
+from fhcr_dask.core.method import Part
 
 _PACKAGE = Path(__file__).parents[1]
 _COMPUTING = (
-    *("gaps.py", "graph.py", "history.py", "method.py", "panel.py", "tally.py", "store/shards.py"),
-    *(f"{folder}/**/*.py" for folder in ("evaluation", "links", "methods")),
+    "runner/shards.py",
+    *(f"{folder}/**/*.py" for folder in ("core", "decisions", "backtest", "methods")),
 )
 
 

@@ -3,14 +3,14 @@
 import time
 from contextlib import suppress
 
-from fhcr_dask.graph import Arrays
-from fhcr_dask.method import Part, Training
-from fhcr_dask.panel import Panel
+from fhcr_dask.core.arrays import Arrays
+from fhcr_dask.core.method import Part, Training
+from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.threads import one_thread
 from fhcr_dask.store.arrays import DAMAGE, arrays_bytes, read_arrays
 from fhcr_dask.store.keys import code_hash, digest
 from fhcr_dask.store.panels import panel_hash
 from fhcr_dask.store.storage import MissingFileError, Storage, StorageError
-from fhcr_dask.threads import one_thread
 
 
 def has_state(part: Part) -> bool:

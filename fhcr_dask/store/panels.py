@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from fhcr_dask.errors import InputError
-from fhcr_dask.graph import Arrays, Graph
-from fhcr_dask.panel import Panel
+from fhcr_dask.core.arrays import Arrays
+from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.graph import Graph
+from fhcr_dask.core.outcome import OUTCOMES, Outcome
+from fhcr_dask.core.panel import Panel
 from fhcr_dask.store.arrays import DAMAGE, arrays_bytes, read_arrays
 from fhcr_dask.store.storage import Storage
+from fhcr_dask.store.upgrades import upgraded_data
 
 _EDGES = "edges."
 _DESCRIPTIVE = ("name", "credit")
@@ -26,6 +29,8 @@ def _split(panel: Panel) -> tuple[Arrays, dict[str, Any]]:
             arrays |= {_EDGES + name: column for name, column in value.to_table().items()}
         elif isinstance(value, np.ndarray):
             arrays[item.name] = np.ascontiguousarray(value, str if value.dtype == object else None)
+        elif isinstance(value, Outcome):
+            facts[item.name] = value.name
         elif value is not None:
             facts[item.name] = value
     return arrays, facts
@@ -54,8 +59,9 @@ def read_panel(storage: Storage, path: str) -> Panel:
     except DAMAGE as error:
         raise InputError(f"{storage.url(path)} is damaged. Fetch or import the data set again.") from error
     edges = {name.removeprefix(_EDGES): arrays.pop(name) for name in list(arrays) if name.startswith(_EDGES)}
-    facts = {name: tuple(fact) if isinstance(fact, list) else fact for name, fact in notes["panel"].items()}
-    everything: dict[str, Any] = arrays | facts
+    facts = upgraded_data(notes["panel"], notes["format"])
+    facts = {name: tuple(fact) if isinstance(fact, list) else fact for name, fact in facts.items()}
+    everything: dict[str, Any] = arrays | facts | {"outcome": OUTCOMES[facts["outcome"]]}
     return Panel(**everything, edges=Graph.from_table(edges) if edges else None)
 
 

@@ -13,10 +13,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fhcr_dask.errors import InputError, suggest
+from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.store.arrays import DAMAGE, FORMAT, read_table, table_bytes
 from fhcr_dask.store.storage import MissingFileError, Storage
 from fhcr_dask.store.text import csv_bytes
+from fhcr_dask.store.upgrades import upgraded_data
 
 MANIFEST, SCORES = "manifest.json", "scores.parquet"
 _TABLES = (f"{name}.parquet" for name in ("summary", "groups", "regions", "votes"))
@@ -50,7 +51,7 @@ class Run:
             raise InputError(
                 f"{self.location} has format {manifest['format']}. Upgrade fhcr-dask to open it."
             )
-        return manifest
+        return manifest | {"format": FORMAT, "data": upgraded_data(manifest["data"], manifest["format"])}
 
     @property
     def is_whole(self) -> bool:

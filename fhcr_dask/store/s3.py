@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pyarrow import fs
 
-from fhcr_dask.errors import InputError
+from fhcr_dask.core.errors import InputError
 
 _OPTIONS = ("endpoint_override", "region", "scheme")
 _OUTAGE = re.compile(

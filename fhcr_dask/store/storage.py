@@ -20,7 +20,7 @@ from urllib.parse import unquote, urlsplit
 import pyarrow as pa
 from pyarrow import fs
 
-from fhcr_dask.errors import InputError, WorkError
+from fhcr_dask.core.errors import InputError, WorkError
 from fhcr_dask.store import s3
 
 T = TypeVar("T")
@@ -37,7 +37,7 @@ class MissingFileError(StorageError):
     """The storage answered, and has no such file."""
 
 
-class Entry(NamedTuple):
+class StoredFile(NamedTuple):
     path: str
     size: int
     modified: float  # by the storage's clock
@@ -102,14 +102,14 @@ class Storage:
     def exists(self, path: str) -> bool:
         return self._at(path, lambda files, target: files.get_file_info(target).type != fs.FileType.NotFound)
 
-    def entries(self, folder: str) -> builtins.list[Entry]:
+    def entries(self, folder: str) -> builtins.list[StoredFile]:
         """Every file below the folder, sorted, with drafts and other hidden files."""
 
         def find(files: fs.FileSystem, target: str) -> builtins.list[fs.FileInfo]:
             return files.get_file_info(fs.FileSelector(target, allow_not_found=True, recursive=True))
 
         return sorted(
-            Entry(item.path.removeprefix(f"{self._root}/"), item.size, item.mtime_ns / 1e9)
+            StoredFile(item.path.removeprefix(f"{self._root}/"), item.size, item.mtime_ns / 1e9)
             for item in self._at(folder, find)
             if item.is_file
         )

@@ -10,7 +10,7 @@ import time
 import pytest
 
 import fhcr_dask
-from fhcr_dask.store.status import list_runs
+from fhcr_dask.runner.status import list_runs
 from tests.cluster.processes import SMALL_TASKS, paced_grid, until
 from tests.command import COMMAND
 

@@ -4,13 +4,13 @@ import shutil
 
 import pytest
 from distributed import LocalCluster
+from tests.test_submit import documented
 
 import fhcr_dask
 from tests.building import write_grid
 from tests.cluster.processes import until
 from tests.cluster.servers import certificate
 from tests.command import ROOT
-from tests.test_submit import documented
 
 pytestmark = pytest.mark.cluster
 
@@ -64,7 +64,7 @@ def test_an_unfit_cluster_is_refused_before_any_work(grid, processes, minio, tmp
     with pytest.raises(fhcr_dask.WorkError, match="No worker joined"):
         fhcr_dask.submit(grid, scheduler=scheduler.address, timeout=0.2)
     shutil.copytree(ROOT / "fhcr_dask", tmp_path / "other/fhcr_dask")
-    with (tmp_path / "other/fhcr_dask/tally.py").open("a") as source:
+    with (tmp_path / "other/fhcr_dask/core/totals.py").open("a") as source:
         source.write("EDITED = True\n")
     assert "has other fhcr-dask code" in refusal(fhcr_dask.InputError, PYTHONPATH=tmp_path / "other")
     assert "cannot reach the storage" in refusal(fhcr_dask.InputError, AWS_SECRET_ACCESS_KEY="wrong-secret")

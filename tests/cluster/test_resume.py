@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import fhcr_dask
-from fhcr_dask.datasets.synthetic import synthetic_country
+from fhcr_dask.sources.synthetic import synthetic_country
 from fhcr_dask.store.storage import Storage
 from tests.cluster.processes import METHODS, paced_grid
 from tests.command import fhcr

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import fhcr_dask
-from fhcr_dask.datasets.synthetic import synthetic_country
+from fhcr_dask.sources.synthetic import synthetic_country
 from tests.browser import DESKTOP, PHONE, open_page
 from tests.building import write_grid
 from tests.command import fhcr

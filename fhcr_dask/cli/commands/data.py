@@ -10,7 +10,7 @@ import typer
 from fhcr_dask.cli.app import GridArgument, StorageOption, app
 
 if TYPE_CHECKING:
-    from fhcr_dask.panel import Panel
+    from fhcr_dask.core.panel import Panel
 
 data = typer.Typer(help="Fetch, import and check data sets.", no_args_is_help=True)
 app.add_typer(data, name="data")
@@ -23,7 +23,7 @@ def fetch(
     storage: StorageOption = None,
 ) -> None:
     """Download a public data set, check its SHA-256 and store it."""
-    from fhcr_dask.datasets import load
+    from fhcr_dask.sources import load
 
     _announce(load.fetch(name, source, storage))
 
@@ -42,7 +42,7 @@ def import_(
     swiss-feed takes the Federal Statistical Office's .json snapshots and, in any order, optional tables:
     Swissvotes, mergers (old_id, new_id, date), regions (region, lon, lat) and arrivals (vote, region, time).
     """
-    from fhcr_dask.datasets.recipes import import_data
+    from fhcr_dask.sources.importing import import_data
 
     _announce(import_data(format, paths, name, storage))
 
@@ -54,7 +54,7 @@ def check(grid: GridArgument, storage: StorageOption = None) -> None:
 
     spec = read_grid_file(grid).data
 
-    from fhcr_dask.datasets.check import check_data
+    from fhcr_dask.sources.check import check_data
     from fhcr_dask.store.storage import Storage
 
     for item, description in check_data(spec, grid.parent, Storage(storage)).to_numpy():

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fhcr_dask import starter
+from fhcr_dask.api import starter
 from fhcr_dask.cli.app import app
 
 

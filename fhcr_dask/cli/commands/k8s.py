@@ -10,7 +10,7 @@ from fhcr_dask import __version__
 from fhcr_dask.cli.app import GridArgument, StorageOption, app
 from fhcr_dask.cli.commands.submit import print_run, stoppable
 from fhcr_dask.cli.progress import show_progress
-from fhcr_dask.errors import InputError
+from fhcr_dask.core.errors import InputError
 
 if TYPE_CHECKING:
     from fhcr_dask.kube.manifests import JobOptions

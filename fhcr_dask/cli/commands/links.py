@@ -17,7 +17,7 @@ def links(
     storage: StorageOption = None,
 ) -> None:
     """Show whether link sets carry signal. It gives Moran's I and Geary's C on the training votes."""
-    from fhcr_dask.inspection import link_autocorrelation
+    from fhcr_dask.api.inspection import link_autocorrelation
 
     frame = link_autocorrelation(grid, names or (), storage=storage)
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fhcr_dask.cli.app import GridArgument, StorageOption, app
-from fhcr_dask.errors import InputError
+from fhcr_dask.core.errors import InputError
 
 if TYPE_CHECKING:
-    from fhcr_dask.forecast.forecaster import Forecaster
+    from fhcr_dask.live.forecaster import Forecaster
 
 MethodOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="A method, or a configuration of the grid. [default: Best]")
@@ -46,8 +46,8 @@ def predict(
         raise InputError("Give --json or --csv, not both.")
     forecaster = forecaster_of(grid, method, rule, before, storage)
 
-    from fhcr_dask.forecast.result import check_target
-    from fhcr_dask.report.live_text import forecast_text
+    from fhcr_dask.live.result import check_target
+    from fhcr_dask.report.live.text import forecast_text
     from fhcr_dask.store.text import csv_bytes
 
     if out is not None:
@@ -70,7 +70,7 @@ def forecaster_of(
 
     checked = read_grid(grid)  # before the heavy imports, so that a mistake is reported at once
 
-    from fhcr_dask.forecast.forecaster import Forecaster
+    from fhcr_dask.live.forecaster import Forecaster
 
     day = before.date() if before else None
     return Forecaster.from_grid(checked, method, rule=rule, before=day, storage=storage)

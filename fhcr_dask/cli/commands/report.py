@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fhcr_dask.cli.app import StorageOption, app
-from fhcr_dask.errors import InputError
+from fhcr_dask.core.errors import InputError
 
 
 @app.command()

@@ -20,7 +20,7 @@ def rules(
     For PCT and NCLUS a rule gives how far its regions usually are above the mean of all regions. For TreeICA
     it gives what is added to the bootstrap. Shares are fractions.
     """
-    from fhcr_dask.inspection import tree_rules
+    from fhcr_dask.api.inspection import tree_rules
 
     frame = tree_rules(grid, method, storage=storage)
     print(f"{frame.attrs['data']}: fitted on {frame.attrs['votes']:,} training votes.")

@@ -16,7 +16,7 @@ app.add_typer(space, name="storage")
 @space.command()
 def show(storage: StorageOption = None) -> None:
     """Show the size of each kind of file, and how much of it `storage clean` would free."""
-    from fhcr_dask.store.space import storage_usage
+    from fhcr_dask.store.cleaning import storage_usage
 
     _print(storage_usage(storage), "freeable")
 
@@ -30,7 +30,7 @@ def clean(
     storage: StorageOption = None,
 ) -> None:
     """Remove the scores, models and uploads that no run needs. Data sets are never removed."""
-    from fhcr_dask.store.space import clean_storage
+    from fhcr_dask.store.cleaning import clean_storage
 
     _print(clean_storage(runs or (), storage=storage, dry_run=dry_run), "freeable" if dry_run else "freed")
 

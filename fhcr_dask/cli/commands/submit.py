@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fhcr_dask import api
+from fhcr_dask.api import submitting as api
 from fhcr_dask.cli.app import GridArgument, StorageOption, app
 from fhcr_dask.cli.progress import show_progress
-from fhcr_dask.errors import InputError, WorkError
+from fhcr_dask.core.errors import InputError, WorkError
 
 if TYPE_CHECKING:
     from fhcr_dask.store.runs import Run

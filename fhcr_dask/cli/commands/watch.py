@@ -12,7 +12,7 @@ from fhcr_dask.cli.app import GridArgument, StorageOption, app
 from fhcr_dask.cli.commands.predict import BeforeOption, MethodOption, RuleOption, forecaster_of
 
 if TYPE_CHECKING:
-    from fhcr_dask.forecast.watch import Watcher
+    from fhcr_dask.live.watch import Watcher
 
 
 @app.command()
@@ -37,14 +37,14 @@ def watch(
     """Follow a count, and keep a page and a JSON file up to date. Run it again to resume."""
     forecaster = forecaster_of(grid, method, rule, before, storage)
 
-    from fhcr_dask.forecast import watch as watching
+    from fhcr_dask.live import watch as watching
 
     print(f"Page: {out / watching.PAGE}", file=sys.stderr)
     watching.watch(forecaster, feed, out=out, interval=interval, polls=polls, on_news=_print_news)
 
 
 def _print_news(watcher: Watcher) -> None:
-    from fhcr_dask.report.live_text import headline
+    from fhcr_dask.report.live.text import headline
 
     board = watcher.board
     if watcher.problem:

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from fhcr_dask.errors import InputError
-from fhcr_dask.graph import Arrays
-from fhcr_dask.method import Evidence, Method, Prediction, Training
+from fhcr_dask.core.arrays import Arrays
+from fhcr_dask.core.evidence import Evidence
+from fhcr_dask.core.method import Method, Training
+from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.parameters import AtLeastZero, NotNegative, Positive
+from fhcr_dask.core.prediction import Prediction
 from fhcr_dask.methods.best.model import Model
 from fhcr_dask.methods.best.places import BLOCK_REGIONS, DENSE_REGIONS
-from fhcr_dask.panel import Panel
-from fhcr_dask.parameters import CountOrZero, NotNegative, Positive
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Best(Method):
     The parameters are there to measure what each part is worth. None needs setting.
     """
 
-    steps: CountOrZero = 250  # of the search for the settings
+    steps: AtLeastZero = 250  # of the search for the settings
     national: NotNegative = 0.05  # the weight of the national error in that search
     kernels: Literal[0, 1, 2, 3] = 3
     half_life: NotNegative = 0  # of a past vote's weight, in votes; 0 lets the training votes choose
@@ -32,15 +33,10 @@ class Best(Method):
     def fit(self, training: Training) -> Arrays:
         from fhcr_dask.methods.best.fitting import Fitting
 
-        if (votes := training.panel.n_votes) < 3:
-            raise InputError(f"Best needs 3 training votes or more to learn how votes vary, not {votes}.")
         return Fitting(self, training).run().to_arrays()
 
     def predict(self, training: Training, evidence: Evidence) -> Prediction:
-        model = training.once(_model, self)
-        spread = model.spread(model.posterior(evidence, self.limit), evidence)
-        national = spread.national_total.at(0)
-        return Prediction(spread.mean, weights=spread.weights, national=national, uncertainty=spread)
+        return training.once(_model, self).predict(evidence, self.limit)
 
     def memory(self, panel: Panel) -> float:
         return 60.0 * panel.n_regions * _block(panel) + 2e4 * panel.n_regions

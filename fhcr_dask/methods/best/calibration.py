@@ -1,15 +1,18 @@
 """Replaying held-out training votes, to see how much wider or narrower the intervals must be."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.method import Training
+from fhcr_dask.core.orders import Counting
+from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.totals import Totals, summed
 from fhcr_dask.methods.best.model import Model, Widening
-from fhcr_dask.methods.best.spread import student_quantiles
-from fhcr_dask.methods.rehearsal import Counting, rehearse
-from fhcr_dask.panel import Panel
+from fhcr_dask.methods.best.spread import Spread, student_quantiles
+from fhcr_dask.methods.shared.rehearsal import Rehearsal, in_orders
 
 _ORDERS = ((0, 0), (1.5, 0), (3, 0), (1, 2))
 _LEVEL = 0.9
@@ -19,24 +22,18 @@ _OPTIMISM = np.array([[1], [1.03], [1.1]])
 
 
 def calibrate(
-    trials: Iterable[tuple[Model, Panel]], counting: Counting, known: Array, limit: float
+    trials: Iterable[tuple[Model, Training, Panel]], counting: Counting, known: Array, limit: float
 ) -> Widening:
-    """Each trial is a model without widening or offset, and votes that it has not seen."""
+    """Each trial is a model without widening or offset, its training, and votes that it has not seen."""
     errors: dict[tuple[int, int], list[Array]] = defaultdict(list)
     votes = 0
-    for model, later in trials:
+    for model, training, later in trials:
         votes += later.n_votes
-        for day in rehearse(later, counting, known, _ORDERS):
-            spread = model.spread(model.posterior(day.evidence, limit), day.evidence)
-            missed = model.scale.to_model(day.values) - model.scale.to_model(spread.mean[day.rows])
+        for _, rung, day in in_orders(later, counting, known, _ORDERS):
+            totals = Totals(training, day.count, model.predict(day.evidence, limit))
             with np.errstate(divide="ignore", invalid="ignore"):
-                errors[0, day.rung].append(missed / spread.region_spread(day.rows))
-                errors[1, day.rung].append(
-                    spread.group_totals.deviation_for(day.groups) / spread.group_spread
-                )
-                errors[2, day.rung].append(
-                    spread.national_total.deviation_for(day.summed) / spread.national_spread
-                )
+                for kind, error in enumerate(_standard_errors(totals, day)):
+                    errors[kind, rung].append(error)
 
     nominal = student_quantiles(np.array((1 + _LEVEL) / 2))
     logs = np.zeros((3, len(known)))
@@ -48,3 +45,16 @@ def calibrate(
     # Few votes are reason enough to widen, but not to narrow.
     trusted = np.where(logs < 0, logs * votes**2 / (votes**2 + _TRUST**2), logs)
     return Widening(known, _OPTIMISM * np.exp(trusted))
+
+
+def _standard_errors(totals: Totals, day: Rehearsal) -> Iterator[Array]:
+    """Of regions, groups and the nation, in spreads. Not finite where the open votes cannot explain one."""
+    spread = totals.prediction.uncertainty
+    assert isinstance(spread, Spread)
+    to_model = spread.scale.to_model
+    yield (to_model(day.answers) - to_model(spread.mean[day.rows])) / spread.of_regions(day.rows)
+    for level in ("groups", "nation"):
+        total = totals.at(level)
+        needed = total.open_mean + total.open_error(summed(day.truth, level).value[0])
+        needed[needed != totals.outcome.clipped(needed)] = np.nan
+        yield (to_model(needed) - to_model(total.open_mean)) / spread.of_sums(level, total.open_mean)

@@ -7,22 +7,23 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fhcr_dask.gaps import complete
-from fhcr_dask.graph import Array
-from fhcr_dask.method import Training
+from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.method import Training
+from fhcr_dask.core.outcome import QUANTITY, SHARE
+from fhcr_dask.core.totals import summed
+from fhcr_dask.core.turnout import usual_turnout
 from fhcr_dask.methods.best.calibration import calibrate
-from fhcr_dask.methods.best.history import History, summarise
-from fhcr_dask.methods.best.model import NO_WIDENING, Model, Tally
+from fhcr_dask.methods.best.model import NO_WIDENING, Model
 from fhcr_dask.methods.best.offset import Offset, fit_offset, no_offset
+from fhcr_dask.methods.best.past_votes import PastVotes, summarise
 from fhcr_dask.methods.best.places import Places
 from fhcr_dask.methods.best.posterior import Field
 from fhcr_dask.methods.best.prior import Prior, Settings, initial
 from fhcr_dask.methods.best.tuning import Fold, tune
 from fhcr_dask.methods.best.turnout import NO_TURNOUT, fit_turnout
-from fhcr_dask.methods.conditioning import inverse
-from fhcr_dask.methods.rehearsal import ladder
-from fhcr_dask.methods.totals import Scale
-from fhcr_dask.tally import true_weights, usual_weights, weighted_mean
+from fhcr_dask.methods.shared.conditioning import inverse
+from fhcr_dask.methods.shared.gaps import complete
+from fhcr_dask.methods.shared.rehearsal import ladder
 
 if TYPE_CHECKING:
     from fhcr_dask.methods.best import Best
@@ -36,7 +37,7 @@ _LANDMARKS, _FAR_FACTORS = 400, 100
 class Fitting:
     def __init__(self, method: Best, training: Training) -> None:
         self.method, self.training, self.panel = method, training, training.panel
-        self.scale = Scale(method.arcsine and self.panel.is_share, self.panel.is_share)
+        self.scale = self.panel.outcome if method.arcsine else QUANTITY
         self.places = Places.of(self.panel)
         self.z = self.scale.to_model(self.panel.values)
         self._completed: dict[int, Array] = {}
@@ -57,6 +58,7 @@ class Fitting:
         trials = (
             (
                 self._model(settings, self._fold(span, half_life).history, span[0]),
+                self.training.first(span[0]),
                 self.panel.select(slice(*span)),
             )
             for span in disjoint
@@ -70,7 +72,7 @@ class Fitting:
             self._completed[end] = complete(self.z[:, max(end - LONGEST_HISTORY, 0) : end], noisy=False)
         return self._completed[end]
 
-    def _history(self, end: int, half_life: float) -> History:
+    def _history(self, end: int, half_life: float) -> PastVotes:
         kept = slice(max(end - LONGEST_HISTORY, 0), end)
         observed, features = ~np.isnan(self.z[:, kept]), self.panel.vote_features[kept]
         return summarise(
@@ -91,26 +93,25 @@ class Fitting:
 
         return min(_HALF_LIVES, key=loss)
 
-    def _model(self, settings: Settings, history: History, end: int) -> Model:
+    def _model(self, settings: Settings, history: PastVotes, end: int) -> Model:
         panel = self.panel.select(slice(end))
-        usual, turnout = usual_weights(Training(panel)), NO_TURNOUT
+        usual, turnout = usual_turnout(Training(panel)), NO_TURNOUT
         if panel.valid is not None and self.method.turnout:
             eligible = None if panel.eligible is None else panel.eligible[:, -LONGEST_HISTORY:]
             turnout = fit_turnout(panel.valid[:, -LONGEST_HISTORY:], eligible, usual, self.places.group)
         field, offset = _field(settings, history), no_offset(panel.n_regions)
-        return Model(
-            self.scale, field, history.outlook, turnout, offset, NO_WIDENING, Tally(usual, panel.membership)
-        )
+        arcsine, labels = np.array(self.scale == SHARE), np.maximum(panel.group_of, 0)
+        return Model(arcsine, field, history.outlook, turnout, offset, NO_WIDENING, usual, labels)
 
     def _offset(self) -> Offset:
         panel = self.panel.select(slice(-LONGEST_HISTORY, None))
         if panel.official is None or not self.method.offset:
             return no_offset(panel.n_regions)
-        gaps = panel.official - weighted_mean(np.nan_to_num(panel.values), true_weights(panel))
+        gaps = panel.official - summed(panel, "nation").value[0, 0]
         return fit_offset(self.scale.to_values(self._complete(self.panel.n_votes)), gaps, self.places.size)
 
 
-def _field(settings: Settings, history: History) -> Field:
+def _field(settings: Settings, history: PastVotes) -> Field:
     blocks, regions = history.places.blocks, len(history.centre)
     whole = Prior(settings, history, np.arange(regions))
     far = _far_factors(settings, history) if len(blocks) > 1 else np.empty((regions, 0), np.float32)
@@ -133,7 +134,7 @@ def _field(settings: Settings, history: History) -> Field:
     )
 
 
-def _far_factors(settings: Settings, history: History) -> Array:
+def _far_factors(settings: Settings, history: PastVotes) -> Array:
     """What the blocks have in common, by Nyström's method, to be moved out of them into the factors."""
     regions = len(history.centre)
     landmarks = np.random.default_rng(0).choice(regions, min(_LANDMARKS, regions), replace=False)

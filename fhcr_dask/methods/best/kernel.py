@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from autograd.extend import defvjp, defvjp_argnums, primitive
 
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.methods.best.posterior import FREEDOM
-from fhcr_dask.methods.conditioning import inverse
+from fhcr_dask.methods.shared.conditioning import inverse
 
 _TOUCHING = 1e-5  # added to every squared distance, so that the root has a derivative
 

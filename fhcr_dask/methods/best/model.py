@@ -6,14 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from fhcr_dask.graph import Array, Arrays
-from fhcr_dask.method import Evidence
+from fhcr_dask.core.arrays import Array, Arrays
+from fhcr_dask.core.evidence import Evidence
+from fhcr_dask.core.outcome import QUANTITY, SHARE, Outcome
+from fhcr_dask.core.prediction import Prediction
 from fhcr_dask.methods.best.offset import Offset
 from fhcr_dask.methods.best.outlook import Outlook
 from fhcr_dask.methods.best.posterior import Field, Posterior
 from fhcr_dask.methods.best.spread import Spread
 from fhcr_dask.methods.best.turnout import Turnout
-from fhcr_dask.methods.totals import Scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,20 +32,19 @@ NO_WIDENING = Widening(np.zeros(1), np.ones((3, 1)))
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
-    usual: Array
-    membership: Array
-
-
-@dataclass(frozen=True, eq=False)
 class Model:
-    scale: Scale
+    arcsine: Array  # a scalar
     field: Field
     outlook: Outlook
     turnout: Turnout
     offset: Offset
     widening: Widening
-    tally: Tally
+    usual: Array  # each region's turnout
+    labels: Array  # each region's group; all zero without groups
+
+    @property
+    def scale(self) -> Outcome:
+        return SHARE if self.arcsine else QUANTITY
 
     def to_arrays(self) -> Arrays:
         return dict(_flattened(self, ""))
@@ -53,20 +53,22 @@ class Model:
     def from_arrays(cls, arrays: Arrays) -> Self:
         return _assembled(cls, arrays, "")
 
-    def posterior(self, evidence: Evidence, limit: float) -> Posterior:
-        z = self.scale.to_model(evidence.values)
-        return Posterior(self.field, self.outlook, evidence.vote_features, evidence.known, z, limit)
-
-    def spread(self, posterior: Posterior, evidence: Evidence) -> Spread:
+    def predict(self, evidence: Evidence, limit: float) -> Prediction:
+        reported = self.scale.to_model(evidence.values)
+        posterior = Posterior(
+            self.field, self.outlook, evidence.vote_features, evidence.known, reported, limit
+        )
         z = posterior.mean()
-        mean = self.scale.to_values(z.astype(np.float32) if self.scale.arcsine else z).astype(float)
+        mean = self.scale.to_values(z.astype(np.float32) if self.arcsine else z).astype(float)
         mean[evidence.known] = evidence.values
-        usual = self.tally.usual.copy()
+        usual = self.usual.copy()
         usual[evidence.absent] = 0
-        weights = self.turnout.weights(evidence, self.tally.usual)
         widening = self.widening.at(len(evidence.known))
-        return Spread(
-            posterior, self.scale, self.offset, mean, weights, usual, self.tally.membership, widening
+        return Prediction(
+            mean,
+            weights=self.turnout.expected(evidence),
+            offset=self.offset.constant + self.offset.slopes @ mean,
+            uncertainty=Spread(posterior, self.scale, mean, usual, self.labels, self.offset.spread, widening),
         )
 
 

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.methods.best.outlook import AHEAD
 
 _FEWEST_VOTES = 5

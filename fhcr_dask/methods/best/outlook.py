@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.methods.best.stances import Stances, fit_stances
 
 # The strengths, relative to the noise, of four kernels: linear and fading, linear and lasting, smooth, drift.

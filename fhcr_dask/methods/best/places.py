@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from fhcr_dask.graph import Array
-from fhcr_dask.methods.rehearsal import Counting
-from fhcr_dask.panel import Panel
+from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.orders import Counting
+from fhcr_dask.core.panel import Panel
 
 DENSE_REGIONS, BLOCK_REGIONS = 3200, 800
 

@@ -11,9 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
-from fhcr_dask.graph import Array
-from fhcr_dask.methods.best.blocks import condition
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.methods.best.outlook import Outlook
+from fhcr_dask.methods.shared.conditioning import Factors, condition
 
 FREEDOM = 8.0
 
@@ -47,24 +47,19 @@ class Posterior:
         self.field, self.known, self.z, self.limit = field, known, z, limit
         self.is_known = np.zeros(len(field.centre), bool)
         self.is_known[known] = True
-        self.blocks = [(rows, condition(b, p, self.is_known[rows])) for rows, b, p in field.blocks]
+        self.blocks = [(rows, condition(b, p.view, self.is_known[rows])) for rows, b, p in field.blocks]
 
         self.expected = field.loadings @ outlook.scores(vote_features).astype(np.float32)
         self.residuals = np.zeros_like(self.expected)
         self.residuals[known] = (z - field.centre[known, None]) / field.unit - self.expected[known]
         count = field.factors.shape[1]
         solved = self._each("solve", np.hstack([field.factors, self.residuals]))[known].astype(float)
-        # Woodbury's identity, with the factors turned so that they are independent given the known.
-        inner = field.factors[known].T @ solved[:, :count]
-        heard, directions = np.linalg.eigh((inner + inner.T) / 2)
-        self.turn = directions / np.sqrt(1 + np.maximum(heard, 0))
-        self.pull = solved[:, :count] @ self.turn
+        self.factors = Factors(field.factors[known], solved[:, :count])
 
-        pulled = solved[:, count:] - self.pull @ (self.pull.T @ self.residuals[known])
-        precision = self._each("precisions")[known] - np.einsum("kf,kf->k", self.pull, self.pull)
-        self.left_out_spread = np.maximum(precision, 1e-12)[:, None] ** -0.5
-        self.surprise = pulled * self.left_out_spread  # each return against all the others, in deviations
-        distance = np.maximum(np.einsum("kv,kv->v", pulled, self.residuals[known]), 0)
+        weighted = self.factors.solve(self.residuals[known], solved[:, count:])
+        self.left_out_spread = self.factors.precisions(self._each("precisions")[known])[:, None] ** -0.5
+        self.surprise = weighted * self.left_out_spread  # each leave-one-out error, in deviations
+        distance = np.maximum(np.einsum("kv,kv->v", weighted, self.residuals[known]), 0)
         self.volatility = np.sqrt((FREEDOM + distance) / (FREEDOM + len(known)))
 
     def _each(self, operation: str, *matrices: Array) -> Array:
@@ -80,7 +75,7 @@ class Posterior:
         residuals[self.known] -= (
             self.surprise - np.clip(self.surprise, -bound, bound)
         ) * self.left_out_spread
-        scores = self.turn @ (self.pull.T @ residuals[self.known])
+        scores = self.factors.scores(residuals[self.known])
         shared = self.field.factors @ scores.astype(np.float32)
         moved = self.expected + shared + self._each("extend", residuals - shared)
         return self.field.centre[:, None] + self.field.unit * moved
@@ -88,7 +83,7 @@ class Posterior:
     @cached_property
     def _open_factors(self) -> Array:
         """What remains uncertain of the factors: the part H H' of the covariance of the unknown regions."""
-        return (self.field.factors - self._each("extend", self.field.factors)) @ self.turn
+        return (self.field.factors - self._each("extend", self.field.factors)) @ self.factors.root
 
     def spread(self, rows: Array) -> Array:
         """Rows x votes, for unknown regions."""
@@ -100,7 +95,7 @@ class Posterior:
 
     def covariance_of(self, weights: Array, labels: Array, count: int) -> Array:
         """Of each label's weighted sum of regions, at volatility one. Known regions weigh zero."""
-        shared = np.zeros((count, self.turn.shape[1]))
+        shared = np.zeros((count, self.factors.root.shape[1]))
         covariance = np.zeros((count, count))
         for (rows, block), (present, sums) in zip(self.blocks, self._sums(weights, labels), strict=True):
             shared[present] += sums.T @ self._open_factors[rows]

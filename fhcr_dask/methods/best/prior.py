@@ -1,7 +1,7 @@
 """The mean and covariance of a vote over some regions, as differentiable functions of the settings.
 
 A setting is the logarithm of an amplitude, unless its name says otherwise. It varies by region as a linear
-function of `History.traits`, or by pattern as a broken line over the logarithm of the pattern's rank.
+function of `PastVotes.traits`, or by pattern as a broken line over the logarithm of the pattern's rank.
 """
 
 from functools import cache
@@ -10,9 +10,9 @@ from typing import Any
 import autograd.numpy as anp
 import numpy as np
 
-from fhcr_dask.graph import Array
-from fhcr_dask.methods.best.history import History, apart
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.methods.best.kernel import gram, nearness
+from fhcr_dask.methods.best.past_votes import PastVotes, apart
 
 Settings = dict[str, Any]
 _KNOTS = np.log(2.0 ** np.arange(8))
@@ -23,7 +23,7 @@ _JITTER = 3e-4  # of the diagonal: it keeps single precision positive definite
 _STARTS = ((-0.9, -1.0, 0.5, -2.0, -2.0), (-1.6, 0.0, -2.0, -1.5, -2.0), (-1.2, -1.3, -0.5, -2.0, -0.3))
 
 
-def initial(history: History, kernels: int) -> Settings:
+def initial(history: PastVotes, kernels: int) -> Settings:
     def vector(length: int, *first: float) -> Array:
         return np.array([*first, *[0] * (length - len(first))], np.float32)
 
@@ -65,7 +65,7 @@ def _broken_line(patterns: int) -> Array:
 class Prior:
     """In the history's units, for the regions `rows`."""
 
-    def __init__(self, settings: Settings, history: History, rows: Array) -> None:
+    def __init__(self, settings: Settings, history: PastVotes, rows: Array) -> None:
         self.settings, self.history, self.rows = settings, history, rows
         self.raw, self.changes = history.patterns[rows], history.smoothing[:, rows]
         self.traits = history.traits[rows]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fhcr_dask.graph import Array
+from fhcr_dask.core.arrays import Array
 
 _RIDGE, _ROUNDS = 0.15, 3
 _SILENT_SHARE = 0.8  # how far a zero is silence, rather than a stance between no and yes

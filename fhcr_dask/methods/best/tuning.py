@@ -10,11 +10,11 @@ import numpy as np
 from autograd import make_vjp
 from autograd.builtins import tuple as traced_tuple
 
-from fhcr_dask.graph import Array
-from fhcr_dask.methods.best.history import History
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.methods.best.kernel import national_slopes, student_loss
+from fhcr_dask.methods.best.past_votes import PastVotes
 from fhcr_dask.methods.best.prior import Prior, Settings
-from fhcr_dask.methods.rehearsal import complete_batches
+from fhcr_dask.methods.shared.rehearsal import complete_batches
 
 BATCH, _NEIGHBOURS, _SIZE_POWER = 400, 160, 0.7
 _ORDERS, _KNOWN_SHARES = 12, (0.04, 0.1, 0.25, 0.5)
@@ -26,7 +26,7 @@ _AMPLE_VOTES = 135  # in all folds together
 class Fold:
     """A history, and some votes that followed it."""
 
-    history: History
+    history: PastVotes
     z: Array  # regions x votes; NaN where missing
     scores: Array  # the outlook for these votes
 

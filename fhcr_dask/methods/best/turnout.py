@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fhcr_dask.graph import Array
-from fhcr_dask.method import Evidence
+from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.evidence import Evidence
+from fhcr_dask.methods.shared.conditioning import Factors
 
 _FACTORS, _MOST_GROUPS = 10, 100
 _CENTRE_HALF_LIFE, _PATTERN_HALF_LIFE = 10, 40
@@ -18,28 +19,18 @@ class Turnout:
     factors: Array
     noise: Array
 
-    def weights(self, evidence: Evidence, usual: Array) -> Array:
-        """Regions x votes. Without a fitted centre, there are no counts and regions weigh `usual`."""
-        weights = np.repeat(
-            (np.exp(self.centre) if self.centre.size else usual)[:, None], evidence.n_votes, 1
-        )
-        if evidence.valid is not None and len(known := evidence.known):
-            if self.centre.size:
-                counted = evidence.valid > 0
-                moved = np.log(np.where(counted, evidence.valid, weights[known]) / weights[known])
-                weights *= np.exp(self.factors @ self._scores(known, moved))
-            else:
-                weights *= evidence.valid.sum(0) / (usual[known].sum() or 1)
-            weights[known] = evidence.valid
-        weights[evidence.absent] = 0
-        return weights
-
-    def _scores(self, known: Array, moved: Array) -> Array:
-        factors, spread = self.factors[known], np.sqrt(self.noise[known, None])
-        pull = factors / spread**2
-        gain = np.linalg.inv(np.eye(factors.shape[1]) + factors.T @ pull)
-        fitted = factors @ (gain @ (pull.T @ moved))
-        return gain @ (pull.T @ np.clip(moved, fitted - _LIMIT * spread, fitted + _LIMIT * spread))
+    def expected(self, evidence: Evidence) -> Array | None:
+        """Regions x votes, or x 1. None without a fitted centre, which takes counts."""
+        if not self.centre.size:
+            return None
+        usual, known = np.exp(self.centre)[:, None], evidence.known
+        if evidence.valid is None or not len(known):
+            return usual
+        moved = np.log(np.where(evidence.valid > 0, evidence.valid, usual[known]) / usual[known])
+        loadings, noise = self.factors[known], self.noise[known, None]
+        factors = Factors(loadings, loadings / noise)
+        fitted, reach = loadings @ factors.scores(moved), _LIMIT * np.sqrt(noise)
+        return usual * np.exp(self.factors @ factors.scores(np.clip(moved, fitted - reach, fitted + reach)))
 
 
 NO_TURNOUT = Turnout(np.empty(0), np.empty((0, 0)), np.empty(0))

@@ -1,0 +1,150 @@
+"""The protocol: which votes train, which regions are known, and which are scored."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fhcr_dask.core.arrays import Array, Memo
+from fhcr_dask.core.count import Count, reveal
+from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.evidence import Evidence
+from fhcr_dask.core.inputs import check_history
+from fhcr_dask.core.method import Method, Training
+from fhcr_dask.core.orders import reveal_order
+from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.prediction import Level
+from fhcr_dask.core.totals import Result, true_result
+
+_USUAL_N_KNOWN = (1, 5, 10, 50, 100, 500, 1000)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """All of a protocol that a score depends on, besides its N_k and trial."""
+
+    test_votes: int = 50
+    seed: int = 123
+    order: str = "random"
+    retrain: str = "never"
+
+
+@dataclass(frozen=True, eq=False)
+class Batch(Memo):
+    """Test votes in which the same regions take part and report in the same order."""
+
+    columns: Array  # places among the test votes
+    truth: Panel  # of these votes alone
+
+    @cached_property
+    def present(self) -> Array:
+        return self.truth.present[:, 0]
+
+    def result(self, level: Level) -> Result:
+        return self.once(_result, level)
+
+    @property
+    def most_known(self) -> int:
+        """The last tenth of the regions, rounded up, is kept for scoring."""
+        return int(self.present.sum()) * 9 // 10
+
+
+def _result(batch: Batch, level: Level) -> Result:
+    return true_result(batch.truth, level)
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One question: the evidence for a method, and the regions on which it is scored."""
+
+    batch: Batch
+    n_known: int
+    count: Count
+    evaluated: Array
+    answers: Array  # evaluated x votes
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.count.evidence
+
+
+def _tested_votes(panel: Panel, setting: Setting) -> Array:
+    """The last votes or, in recorded order, the last that have arrivals."""
+    votes = np.arange(panel.n_votes)
+    if setting.order == "recorded":
+        votes = votes[:0] if panel.arrivals is None else votes[~np.isnan(panel.arrivals).all(0)]
+        if len(votes) < setting.test_votes:
+            raise InputError(
+                f'order = "recorded" needs arrivals, which {len(votes)} votes have, '
+                f"but test_votes = {setting.test_votes}."
+            )
+    return votes[-setting.test_votes :]
+
+
+class Backtest:
+    def __init__(self, panel: Panel, setting: Setting) -> None:
+        self.panel, self.setting = panel, setting
+        self.tested = _tested_votes(panel, setting)
+        self._check_inputs()
+        alike: dict[tuple[int, bytes], list[int]] = defaultdict(list)
+        present = panel.present
+        for vote in self.tested.tolist():  # an election is a batch of its own
+            pattern = present[:, vote].tobytes() if panel.parties is None else bytes(str(vote), "ascii")
+            if setting.order == "recorded" and panel.arrivals is not None:
+                pattern += panel.arrivals[:, vote].tobytes()
+            alike[self._training_votes(vote), pattern].append(vote)
+        self.batches: dict[int, list[Batch]] = defaultdict(list)  # by the number of training votes
+        for (n_train, _), votes in alike.items():
+            self.batches[n_train].append(
+                Batch(np.searchsorted(self.tested, votes), panel.select(np.array(votes)))
+            )
+
+    def _check_inputs(self) -> None:
+        panel, setting = self.panel, self.setting
+        if setting.test_votes > panel.n_votes:
+            raise InputError(f"test_votes = {setting.test_votes}, but the data hold {panel.n_votes} votes.")
+        if setting.retrain == "each-day" and panel.dates is None:
+            raise InputError('retrain = "each-day" needs a date for each vote.')
+        if setting.order == "small-first" and panel.weights is None and panel.valid is None:
+            raise InputError('order = "small-first" needs region weights or yes and no counts.')
+        if setting.order == "clustered" and panel.groups is None and panel.coordinates is None:
+            raise InputError('order = "clustered" needs region groups or coordinates.')
+
+    def _training_votes(self, vote: int) -> int:
+        """Nothing of a test vote's own day trains."""
+        first = vote if self.setting.retrain == "each-day" else int(self.tested[0])
+        return first if self.panel.dates is None else self.panel.votes_before(self.panel.dates[first])
+
+    def check_history(self, label: str, method: Method) -> None:
+        cause = f"test_votes = {self.setting.test_votes}, but the data hold {self.panel.n_votes} votes"
+        check_history(label, method, min(self.batches), cause)
+
+    def checked_n_known(self, asked: Sequence[int] | None) -> tuple[int, ...]:
+        """The N_k to run: those asked for, or else the paper's ladder as far as these data allow."""
+        tightest = min(
+            (batch for some in self.batches.values() for batch in some), key=lambda b: b.most_known
+        )
+        most = tightest.most_known
+        if asked is None:
+            return (*(n for n in _USUAL_N_KNOWN if n < most), most)
+        if max(asked) > most:
+            present, vote = tightest.present.sum(), tightest.truth.votes[0]
+            raise InputError(
+                f'n_known = {max(asked)} overlaps the evaluation regions: vote "{vote}" has '
+                f"{present} regions, of which the last {present - most} are scored. Use at most {most}."
+            )
+        return tuple(sorted(set(asked)))
+
+    def cases(self, training: Training, draw: Array, n_known: Sequence[int]) -> Iterator[Case]:
+        """One trial's questions for the votes that this training precedes."""
+        for batch in self.batches[training.panel.n_votes]:
+            truth = batch.truth
+            arrivals = None if truth.arrivals is None else truth.arrivals[:, 0]
+            order = reveal_order(self.setting.order, training, draw, arrivals)
+            order = order[batch.present[order]]
+            evaluated = order[batch.most_known :]
+            answers = truth.values[evaluated]
+            for n in n_known:
+                yield Case(batch, n, reveal(truth, order[:n]), evaluated, answers)

@@ -1,0 +1,63 @@
+"""What a method may know of the votes that it predicts."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fhcr_dask.core.arrays import Array, Memo, read_only
+
+
+@dataclass(frozen=True, eq=False)
+class Ballot:
+    """Who stands in an election, which is known in advance."""
+
+    parties: Array
+    standing: Array  # regions x parties
+
+
+@dataclass(frozen=True, eq=False)
+class PartialCounts:
+    """Regions that have reported some of their votes."""
+
+    rows: Array
+    values: Array  # rows x columns
+    valid: Array  # rows x votes: those counted so far; NaN if not given
+    part: Array  # for each row, the fraction that its source says is counted; NaN if it does not say
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence(Memo):
+    """A batch of votes in which the same regions are complete, each a column; or one election's parties."""
+
+    n_regions: int
+    known: Array  # the indices of the complete regions; may be empty
+    values: Array  # known x columns; zero for a party that does not stand
+    vote_features: Array  # votes x features
+    valid: Array | None = None  # known x votes: yes + no
+    eligible: Array | None = None  # known x votes; NaN where not reported
+    absent: Array = field(default_factory=lambda: np.empty(0, int))  # regions with no votes to predict
+    ballot: Ballot | None = None
+    partial: PartialCounts | None = None  # these are not among the known
+
+    def __post_init__(self) -> None:
+        for part in (self, self.ballot, self.partial):
+            read_only(part)
+
+    @property
+    def n_votes(self) -> int:
+        return len(self.vote_features)
+
+    @property
+    def n_columns(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def unknown(self) -> Array:
+        """Every region that is not known, the absent ones included, in rising order."""
+        return self.once(_unknown)
+
+
+def _unknown(evidence: Evidence) -> Array:
+    hidden = np.ones(evidence.n_regions, bool)
+    hidden[evidence.known] = False
+    return np.flatnonzero(hidden)

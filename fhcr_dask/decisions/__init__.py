@@ -1,0 +1,1 @@
+"""From possible final results to what they decide."""

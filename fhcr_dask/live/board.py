@@ -1,0 +1,79 @@
+"""The state of a live forecast: the last good snapshot's forecast, its history, and what is wrong now."""
+
+import codecs
+import datetime as dt
+from dataclasses import dataclass, field
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from fhcr_dask.core.errors import InputError, WorkError
+from fhcr_dask.live.feeds import Fetched
+from fhcr_dask.live.forecaster import Forecaster
+from fhcr_dask.sources.switzerland.feed import Snapshot, parse_snapshot
+from fhcr_dask.tables import limits
+from fhcr_dask.tables.content import unpack
+from fhcr_dask.tables.files import Named
+
+_SWISS_TIME = ZoneInfo("Europe/Zurich")
+_TRACKED = ("estimate", "low", "high", "p_pass", "tally", "counted", "regions")
+
+
+@dataclass
+class Board:
+    """Plain data, published as forecast.json and read back after a restart. Times are in ISO 8601."""
+
+    setup: str  # a hash of the data and the method
+    snapshot: int = 0  # the number of the last good one
+    day: str | None = None  # of the Swiss feed
+    data_time: str | None = None
+    problem: str | None = None  # why the latest snapshot was not used
+    notes: list[str] = field(default_factory=list)
+    votes: list[dict[str, Any]] = field(default_factory=list)
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def counted(self) -> int:
+        return sum(vote["national"]["counted"] for vote in self.votes)
+
+    def take(self, forecaster: Forecaster, number: int, name: str, fetched: Fetched) -> None:
+        """Forecast from a snapshot or, if it is no good, note why and keep the forecast as it is."""
+        try:
+            self._take(forecaster, number, name, fetched)
+            self.problem = None
+        except (InputError, WorkError) as error:
+            self.problem = str(error)
+
+    def _take(self, forecaster: Forecaster, number: int, name: str, fetched: Fetched) -> None:
+        content, day = unpack(fetched.content, name, limits.SNAPSHOT_BYTES), None
+        if ".json" in name.lower() or content.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
+            name = fetched.file or name
+            snapshot = parse_snapshot(content, name)
+            day, time = str(snapshot.date), snapshot.timestamp.replace(tzinfo=_SWISS_TIME)
+            self._check(snapshot, name, time)
+            forecast = forecaster.update_from_feed(snapshot, name)
+        elif self.day and self.counted:
+            raise InputError(f"{name} is empty or not JSON, unlike the snapshots before it.")
+        else:
+            time = fetched.time.replace(microsecond=0).astimezone()
+            forecast = forecaster.update(Named(name, content), strict=False)
+        if day == self.day and self.counted and not forecast.national["counted"].any():
+            raise InputError(f"{name} holds no counted region, unlike the snapshots before it.")
+
+        self.votes, self.notes = forecast.records(), list(forecast.notes)
+        self.history = [point for point in self.history if point["snapshot"] < number and day == self.day]
+        self.snapshot, self.day, self.data_time = number, day, time.isoformat()
+        for vote in self.votes:
+            point = {"snapshot": number, "time": self.data_time, "vote": vote["vote"]}
+            self.history.append(point | {key: vote["national"][key] for key in _TRACKED})
+
+    def _check(self, snapshot: Snapshot, name: str, time: dt.datetime) -> None:
+        """Refuse what is stale or of another day. A later day takes over once it has come."""
+        if time - dt.timedelta(days=1) > dt.datetime.now(dt.UTC):
+            raise InputError(f"{name} is stamped {time:%Y-%m-%d %H:%M}, which is in the future.")
+        if self.day is None or self.data_time is None:
+            return
+        day, last = dt.date.fromisoformat(self.day), dt.datetime.fromisoformat(self.data_time)
+        if snapshot.date == day and time < last:
+            raise InputError(f"{name} is stale: it is from {time:%Y-%m-%d %H:%M:%S}, before the last one.")
+        if snapshot.date != day and self.counted and not day < snapshot.date <= time.date():
+            raise InputError(f"{name} is of the voting day {snapshot.date}, not {day}.")

@@ -1,0 +1,163 @@
+"""Conditioning a Gaussian with the covariance B + F F' on its known regions k.
+
+`condition` handles B, from whichever side is smaller, in single precision. Its matrices have a row for every
+region, and are zero in the rows that do not apply. `Factors` adds F by Woodbury's identity.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from fhcr_dask.core.arrays import Array
+
+
+def inverse(covariance: Array) -> tuple[Array, float]:
+    """The inverse of a positive definite matrix, and the logarithm of its determinant."""
+    from scipy.linalg import cho_factor, get_lapack_funcs
+
+    root, _ = cho_factor(covariance.T, lower=True, check_finite=False)
+    log_determinant = 2 * np.log(root.diagonal().astype(float)).sum()
+    lower = np.tril(get_lapack_funcs("potri", [root])(root, lower=True, overwrite_c=True)[0])
+    return lower + np.tril(lower, -1).T, log_determinant
+
+
+class Whitener:
+    """Applies inv(L), where L L' is `matrix[:, rows]`. Inverting L pays once it is applied many times."""
+
+    def __init__(self, matrix: Array, rows: Array, inverted: bool) -> None:
+        from scipy.linalg import blas, lapack
+
+        self.lower, self._product = np.empty((0, 0), np.float32), blas.strmm if inverted else blas.strsm
+        if len(rows):
+            self.lower, failed = lapack.spotrf(matrix.take(rows, 1).T, lower=True, overwrite_a=True)
+            if failed:
+                raise np.linalg.LinAlgError("The covariance of the known regions is not positive definite.")
+            if inverted:
+                self.lower = lapack.strtri(self.lower, lower=True, overwrite_c=True)[0]
+
+    def __call__(self, right: Array, transposed: bool = False) -> Array:
+        """It may overwrite `right`."""
+        if not right.size:
+            return right
+        return self._product(
+            1.0, self.lower, right.T, side=1, lower=1, trans_a=not transposed, overwrite_b=1
+        ).T
+
+    def solve(self, right: Array) -> Array:
+        return self(self(right), transposed=True)
+
+    @cached_property
+    def inverse_diagonal(self) -> Array:
+        """Of L L'. L must have been inverted."""
+        return _column_squares(self.lower)
+
+
+def _column_squares(matrix: Array) -> Array:
+    return np.einsum("ij,ij->j", matrix, matrix)
+
+
+class FewKnown:
+    """Works with the covariance of the known regions."""
+
+    def __init__(self, covariance: Array, is_known: Array, inverted: bool) -> None:
+        self.covariance, self.known = covariance, np.flatnonzero(is_known)
+        self.across = covariance[self.known]
+        self.whiten = Whitener(self.across, self.known, inverted)
+
+    def solve(self, right: Array) -> Array:
+        """inv(B_kk) right_k."""
+        result = np.zeros_like(right)
+        result[self.known] = self.whiten.solve(right[self.known])
+        return result
+
+    def precisions(self) -> Array:
+        """The diagonal of inv(B_kk)."""
+        result = np.zeros(len(self.covariance), np.float32)
+        result[self.known] = self.whiten.inverse_diagonal
+        return result
+
+    def extend(self, right: Array) -> Array:
+        """B_.k inv(B_kk) right_k: the known rows as they are, and what they imply for the others."""
+        return self.across.T @ self.whiten.solve(right[self.known])
+
+    def variances(self, rows: Array) -> Array:
+        """Of these unknown regions, given the known."""
+        return self.covariance.diagonal()[rows] - _column_squares(self.whiten(self.across.take(rows, 1)))
+
+    def covariance_of(self, sums: Array) -> Array:
+        """Of weighted sums of unknown regions, one a column, given the known."""
+        from scipy.sparse import csr_array
+
+        spread = (csr_array(sums.T) @ self.covariance).T
+        explained = self.whiten(spread[self.known])
+        return sums.T @ spread - explained.T @ explained
+
+
+class FewUnknown:
+    """The same, from the precision P = inv(B): the unknown regions u have the covariance inv(P_uu)."""
+
+    def __init__(self, precision: Array, is_known: Array, inverted: bool) -> None:
+        self.precision = precision
+        self.known, self.unknown = np.flatnonzero(is_known), np.flatnonzero(~is_known)
+        self.across = precision[self.unknown]
+        self.whiten = Whitener(self.across, self.unknown, inverted)
+
+    def solve(self, right: Array) -> Array:
+        result = self.precision @ self.extend(right)
+        result[self.unknown] = 0
+        return result
+
+    def precisions(self) -> Array:
+        lost = self.whiten(self.across.take(self.known, 1))
+        result = np.zeros(len(self.precision), np.float32)
+        result[self.known] = self.precision.diagonal()[self.known] - _column_squares(lost)
+        return result
+
+    def extend(self, right: Array) -> Array:
+        result = right.copy()
+        result[self.unknown] = 0
+        result[self.unknown] = -self.whiten.solve(self.across @ result)
+        return result
+
+    def variances(self, rows: Array) -> Array:
+        return self.whiten.inverse_diagonal[np.searchsorted(self.unknown, rows)]
+
+    def covariance_of(self, sums: Array) -> Array:
+        root = self.whiten(sums[self.unknown])
+        return root.T @ root
+
+
+def condition(
+    covariance: Array, precision: Callable[[], Array], is_known: Array, mean_only: bool = False
+) -> FewKnown | FewUnknown:
+    """With `mean_only` it is set up sooner, but serves `solve` and `extend` alone."""
+    if is_known.mean() < 0.51:
+        return FewKnown(covariance, is_known, not mean_only)
+    return FewUnknown(precision(), is_known, not mean_only)
+
+
+class Factors:
+    """The standard normal scores s of r = F s + e, where e has the covariance B. All rows are known regions.
+
+    Given r, the scores have the covariance inv(I + F' inv(B) F) = `root` `root`'.
+    """
+
+    def __init__(self, loadings: Array, solved: Array) -> None:
+        """From F and inv(B) F."""
+        information = loadings.T @ solved
+        strength, directions = np.linalg.eigh((information + information.T) / 2)
+        self.root = directions / np.sqrt(1 + np.maximum(strength, 0))
+        self._gain = solved @ self.root
+
+    def scores(self, residuals: Array) -> Array:
+        """Their mean, given r."""
+        return self.root @ (self._gain.T @ residuals)
+
+    def solve(self, residuals: Array, solved: Array) -> Array:
+        """P r with P = inv(B + F F'), from r and inv(B) r. A region's leave-one-out error is (P r)_i / P_ii."""
+        return solved - self._gain @ (self._gain.T @ residuals)
+
+    def precisions(self, local: Array) -> Array:
+        """The diagonal of P, from that of inv(B)."""
+        return np.maximum(local - _column_squares(self._gain.T), 1e-9 * local)

@@ -1,0 +1,1 @@
+"""A live forecast as a page and as text."""

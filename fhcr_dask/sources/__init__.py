@@ -1,0 +1,1 @@
+"""Built-in and public data sets, and their feeds."""

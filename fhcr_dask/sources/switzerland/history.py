@@ -1,0 +1,161 @@
+"""Swiss federal votes by municipality, from the files of the Federal Statistical Office's feed."""
+
+import datetime as dt
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+
+from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.panel import Panel
+from fhcr_dask.sources.importing import files_in
+from fhcr_dask.sources.switzerland.feed import ABROAD, ForeignFeed, Snapshot, parse_snapshot
+from fhcr_dask.sources.switzerland.mergers import Successors, apply_mergers, read_mergers
+from fhcr_dask.sources.switzerland.swissvotes import read_recommendations
+from fhcr_dask.tables import limits
+from fhcr_dask.tables.content import read_content
+from fhcr_dask.tables.dates import read_times
+from fhcr_dask.tables.files import Named, Source, read_table
+from fhcr_dask.tables.header import NoHeader
+from fhcr_dask.tables.panels import read_own, warn
+from fhcr_dask.tables.spec import Reading
+from fhcr_dask.tables.table import Note
+
+CREDIT = (
+    "Swiss Federal Statistical Office. Any recommendations: Swissvotes (2025): Swissvotes \N{EN DASH} die "
+    "Datenbank der eidgenössischen Volksabstimmungen. Année Politique Suisse, Universität Bern. "
+    "Online: www.swissvotes.ch (CC BY 4.0)"
+)
+_READING = Reading(columns={"region": "region_id", "group": "canton_id"})
+_TABLES = {
+    "swissvotes": ["anr", "br-pos"],
+    "mergers": ["old_id", "new_id", "date"],
+    "arrivals": ["region", "vote", "time"],
+    "regions": ["region", "lon", "lat"],
+}
+
+
+def build(paths: list[Path]) -> tuple[Panel, Successors]:
+    """Snapshots, and any of the `_TABLES`, which are told apart by their columns."""
+    files = files_in(paths, "*.json*", "*.csv*")
+    notes: list[Note] = []
+    tables = _classify([file for file in files if ".json" not in file.name.lower()], paths, notes)
+    mergers = read_mergers(tables["mergers"], dt.date.today()) if "mergers" in tables else {}
+    days, arrivals = _read_days(
+        [file for file in files if ".json" in file.name.lower()], paths, mergers, notes
+    )
+    results, votes = _finished(days, mergers, notes)
+
+    if "swissvotes" in tables:
+        recommendations = read_recommendations(tables["swissvotes"])
+        for vote in votes["vote"][~votes["vote"].isin(recommendations["vote"])]:
+            raise InputError(f"{tables['swissvotes']} lacks vote {vote}. Download a newer copy.")
+        votes = votes.merge(recommendations)
+    sources: dict[str, Source] = {
+        "regions": Named(
+            str(tables.get("regions", "the municipalities")), _regions(results, tables.get("regions"))
+        ),
+        "votes": Named("the votes", votes),
+    }
+    if "arrivals" in tables:
+        arrivals = pd.concat([_recorded(tables["arrivals"], mergers), arrivals]).drop_duplicates(
+            ["vote", "region"]
+        )
+    if len(arrivals := arrivals.merge(results[["vote", "region"]])):
+        sources["arrivals"] = Named("the snapshots", arrivals)
+    counts = Named("the snapshots", results[["region", "vote", "yes", "no", "eligible"]])
+    panel, more_notes = read_own([counts], sources, Reading())
+    warn(notes + more_notes)
+    return panel, mergers
+
+
+def _classify(files: list[Path], named: list[Path], notes: list[Note]) -> dict[str, Path]:
+    tables: dict[str, Path] = {}
+    for file in files:
+        kind = next((kind for kind, needs in _TABLES.items() if _has_columns(file, needs)), None)
+        if kind in tables:
+            raise InputError(f"{tables[kind]} and {file} are both tables of {kind}. Give one of them.")
+        if kind:
+            tables[kind] = file
+        elif file in named:
+            kinds = "; ".join(f"{kind} ({', '.join(needs)})" for kind, needs in _TABLES.items())
+            raise InputError(f"{file} is neither a .json snapshot nor a table of {kinds}.")
+        else:
+            notes.append(Note(str(file), "set aside: not a table that this format uses"))
+    return tables
+
+
+def _has_columns(file: Path, needs: list[str]) -> bool:
+    try:
+        read_table(file, _READING, needs)
+    except NoHeader:
+        return False
+    return True
+
+
+def _read_days(
+    files: list[Path], named: list[Path], mergers: Successors, notes: list[Note]
+) -> tuple[list[Snapshot], pd.DataFrame]:
+    """Each day's last snapshot, and when the snapshots of the day itself first have each region counted."""
+    last: dict[dt.date, Snapshot] = {}
+    seen = [pd.DataFrame(columns=["vote", "region", "time"])]
+    for file in files:
+        try:
+            snapshot = parse_snapshot(read_content(file, limits.SNAPSHOT_BYTES), str(file))
+        except ForeignFeed:
+            if file in named:
+                raise
+            notes.append(Note(str(file), "set aside: not a federal feed"))
+            continue
+        if snapshot.date not in last or snapshot.timestamp > last[snapshot.date].timestamp:
+            last[snapshot.date] = snapshot
+        if snapshot.timestamp.date() == snapshot.date:
+            counted = apply_mergers(snapshot.entries, mergers).query("counted")
+            time = snapshot.timestamp.replace(tzinfo=ZoneInfo("Europe/Zurich")).timestamp()
+            seen.append(counted[["vote", "region"]].assign(time=time))
+    arrivals = pd.concat(seen).astype({"time": float}).groupby(["vote", "region"], as_index=False).min()
+    has_order = arrivals.groupby("vote")["time"].transform("nunique") > 1
+    return [last[day] for day in sorted(last)], arrivals[has_order]
+
+
+def _recorded(file: Path, mergers: Successors) -> pd.DataFrame:
+    """A table of arrivals. A merged municipality has arrived once its last part has."""
+    table = read_table(file, _READING, _TABLES["arrivals"])
+    regions = [mergers.get(region, region) for region in table.labels("region").texts().tolist()]
+    times = pd.DataFrame(
+        {"vote": table.labels("vote").texts(), "region": regions, "time": read_times(table, "time")}
+    )
+    return times.groupby(["vote", "region"], as_index=False).max().dropna()
+
+
+def _finished(
+    days: list[Snapshot], mergers: Successors, notes: list[Note]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The municipalities' counts and the votes, without tie-break questions and unfinished counts."""
+    results, votes = [], []
+    for day in days:
+        entries = apply_mergers(day.entries, mergers)
+        entries = entries[entries["counted"] & (entries["region"].astype(int) < ABROAD)]
+        for vote in day.votes:
+            if not (vote.counted and vote.yes and vote.no):
+                notes.append(Note(f"vote {vote.id} of {day.date}", "set aside: its count is not finished"))
+            elif not vote.tie_break:
+                results.append(entries[entries["vote"] == vote.id])
+                votes.append((vote.id, str(day.date), 100 * vote.yes / (vote.yes + vote.no)))
+    if not votes:
+        raise InputError("None of the files is a .json snapshot with a finished federal vote.")
+    return pd.concat(results), pd.DataFrame(votes, columns=["vote", "date", "official"])
+
+
+def _regions(results: pd.DataFrame, file: Path | None) -> pd.DataFrame:
+    """Each municipality's last name, canton and number of voters, beside the columns of the user's table."""
+    regions = results.groupby("region")[["name", "canton", "eligible"]].last()
+    regions.columns = ["name", "group", "weight"]
+    if file is not None:
+        table = read_table(file, _READING, ["region"])
+        keys = table.others(["region", "name", "group", "weight"])
+        given = pd.DataFrame(
+            {key: table.columns[key].to_numpy() for key in keys}, table.labels("region").texts()
+        )
+        regions = regions.join(given)
+    return regions.rename_axis("region")

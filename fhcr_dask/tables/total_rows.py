@@ -1,0 +1,126 @@
+"""Rows that add other rows up, which must not become regions."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.errors import InputError
+from fhcr_dask.tables.labels import fold
+from fhcr_dask.tables.numbers import looks_numeric, read_numbers
+from fhcr_dask.tables.spec import ROLES
+from fhcr_dask.tables.table import Table
+
+if TYPE_CHECKING:
+    from fhcr_dask.tables.results import ResultCells
+
+_WORDS = r"(grand |sub-?)?tota(l|ls|le|li|ux|al)|sum|summe|(ins)?gesamt(ergebnis|summe)?"
+_TOTAL = re.compile(rf"(?i)({_WORDS})\W*|total[e:]? .*|.* totals?")
+_FEWEST_PARTS, _MANY_PARTS = 3, 20
+_UNLISTED = 0.03
+_ROUNDING = 0.006  # of a share given in whole percent
+
+
+def without_named_totals(table: Table, role: str = "region") -> Table:
+    """Drop the rows that call themselves a total, and the regions that the grid says to skip."""
+    if skipped := [fold(name) for name in table.reading.skip_regions if role == "region"]:
+        table = table.without(table.labels(role).index_in(skipped) >= 0, "listed in skip_regions")
+    keys = table.need(role)
+    blank, total = np.zeros((2, len(table)), bool)
+    for key in keys:
+        labels = table.column_labels(key)
+        blank |= labels.codes < 0
+        total |= labels.spread((bool(_TOTAL.fullmatch(name)) for name in labels.names), False)
+    for column in table.columns.values() if blank.any() else ():
+        if pa.types.is_string(column.type):
+            named = pc.match_substring_regex(column.filter(blank), rf"^\s*(?:{_TOTAL.pattern})\s*$")
+            total[blank] |= pc.fill_null(named, False).to_numpy()
+    return table.without(total, "a total")
+
+
+def without_sums(table: Table, cells: ResultCells, by_arithmetic: bool = True) -> ResultCells:
+    """Drop the cells without a region, which must be sums, and a region that is the sum of all others."""
+    nameless = (cells.region.codes < 0) | (cells.vote.codes < 0)
+    if len(keys := table.need("region")) > 1:  # a province's subtotal names no municipality
+        partial = nameless | (table.column_labels(keys[-1]).codes < 0)[cells.row]
+        if partial.any() and _is_sum(table, cells, partial & ~np.isnan(cells.value), layers=True):
+            nameless = partial
+    if nameless.any():
+        given = ~np.isnan(cells.value)
+        if (given & nameless).any() and not _is_sum(table, cells, nameless & given, layers=True):
+            table.refuse(given & nameless, "it has a result but no region, and is not a total.", cells.row)
+        _note(table, cells, nameless & given, "a total")
+        cells = cells[~nameless]
+    if by_arithmetic:
+        for size in _sizes(table, cells):
+            largest = cells.region.codes == cells.region.codes[np.nan_to_num(size).argmax()]
+            if _adds_up(table, cells, size, largest & ~np.isnan(cells.value), layers=False):
+                _note(
+                    table,
+                    cells,
+                    largest,
+                    f'"{cells.region.at(int(largest.argmax()))}" is the sum of the others',
+                )
+                return cells[~largest]
+    return cells
+
+
+def _note(table: Table, cells: ResultCells, which: Array, reason: str) -> None:
+    rows = np.zeros(len(table), bool)
+    rows[cells.row[which]] = True
+    table.note(rows, f"set aside: {reason}")
+
+
+def _sizes(table: Table, cells: ResultCells) -> list[Array]:
+    """What a total would add up: the valid votes or, without them, any other column of numbers."""
+    if not len(cells.row):
+        return []
+    if cells.valid is not None:
+        return [cells.valid]
+    sizes = []
+    spare = table.others(ROLES) if table.has("vote") else []
+    for key in table.find("weight") + table.find("eligible") + spare:
+        try:
+            sizes += (
+                [read_numbers(table, key, "count")[cells.row]]
+                if looks_numeric(table, key, quick=True)
+                else []
+            )
+        except InputError:  # a column that is not used may hold anything
+            continue
+    return sizes
+
+
+def _is_sum(table: Table, cells: ResultCells, whole: Array, layers: bool) -> bool:
+    return any(_adds_up(table, cells, size, whole, layers) for size in _sizes(table, cells))
+
+
+def _adds_up(table: Table, cells: ResultCells, size: Array, whole: Array, layers: bool) -> bool:
+    """Whether, in each of their votes, the marked cells have the size and the mean of all the others.
+
+    With `layers` they may add up to a multiple, as a total with its subtotals does.
+    """
+    size = np.where(np.isnan(cells.value), 0, np.nan_to_num(size))
+    side = (cells.vote.codes + 1) * 2 + whole
+
+    def sums(weights: Array | None) -> Array:
+        both = np.bincount(side, weights, 2 * len(cells.vote.names) + 2).reshape(-1, 2)
+        return both[np.unique(cells.vote.codes[whole]) + 1].T
+
+    of_parts, of_whole = sums(size)
+    if not whole.any() or not (of_parts > 0).all():
+        return False
+    times = np.maximum((of_whole / of_parts).round(), 1) if layers else 1
+    parts = sums(None)[0].min()
+    # A total may count voters whom no row lists. Among many regions, none comes so close by chance.
+    size_off, share_off = (_UNLISTED, _ROUNDING) if parts >= _MANY_PARTS else (1e-6, 1e-9)
+    if not (layers or parts >= _FEWEST_PARTS) or not np.allclose(of_whole, times * of_parts, rtol=size_off):
+        return False
+    in_parts, in_whole = sums(size * np.nan_to_num(cells.value))
+    share_off = share_off if table.has("yes") else _ROUNDING
+    return bool(np.allclose(in_whole / of_whole, in_parts / of_parts, rtol=share_off, atol=share_off))

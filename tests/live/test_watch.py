@@ -1,0 +1,76 @@
+import json
+
+import numpy as np
+import pytest
+
+from fhcr_dask import InputError, watch
+from fhcr_dask.live.feeds import Unavailable, WebFeed
+from tests.browser import DESKTOP, PHONE, open_page
+from tests.swiss_day import returns_of
+
+
+def table(counted, count):
+    return returns_of(counted, -1, np.arange(count)).to_csv(index=False).encode()
+
+
+def state(out):
+    return json.loads((out / "forecast.json").read_text())
+
+
+def test_polls_are_conditional_and_back_off(server):
+    feed, server.content = WebFeed(server.url + "feed.json"), b"news"
+    assert (feed.poll().content, feed.poll()) == (b"news", None)
+    assert [tag is None for tag in server.asked] == [True, False]
+    server.status, pauses = 503, []
+    for _ in range(5):
+        with pytest.raises(Unavailable, match="HTTP status 503"):
+            feed.poll()
+        pauses.append(feed.pause(30))
+    server.status = None
+    feed.poll()
+    assert [*pauses, feed.pause(30)] == [60, 120, 240, 300, 300, 30]
+
+
+def test_a_restart_goes_on_and_a_lost_state_is_rebuilt(forecaster, counted, tmp_path):
+    returns, out = tmp_path / "returns.csv", tmp_path / "live"
+    for count in (10, 10, 50):
+        returns.write_bytes(table(counted, count))
+        history = watch(forecaster, returns, out=out, polls=1)
+    assert history["counted"].tolist() == [10, 50]
+    (out / "forecast.json").write_text("{")
+    assert watch(forecaster, returns, out=out, polls=1).equals(history)
+    replayed = watch(forecaster, out / "snapshots", out=tmp_path / "again")
+    assert replayed["estimate"].equals(history["estimate"])
+
+
+@pytest.mark.parametrize("bad", [b"", b"\x1f\x8b\x08", b"<html>busy</html>", b"region,vote,yes,no\n", b"{}"])
+def test_a_bad_snapshot_keeps_the_last_forecast(forecaster, counted, server, tmp_path, bad):
+    def poll(content):
+        server.content = content
+        watch(forecaster, server.url + "returns.csv", out=tmp_path, polls=1)
+        return state(tmp_path)
+
+    good, kept, next_good = poll(table(counted, 10)), poll(bad), poll(table(counted, 20))
+    assert (kept["votes"], kept["data_time"]) == (good["votes"], good["data_time"])
+    assert kept["problem"]
+    assert (next_good["problem"], next_good["votes"][0]["national"]["counted"]) == (None, 20)
+
+
+def test_a_folder_with_another_page_is_refused(forecaster, tmp_path):
+    (tmp_path / "index.html").write_text("mine")
+    with pytest.raises(InputError, match="not from watch"):
+        watch(forecaster, tmp_path / "returns.csv", out=tmp_path, polls=1)
+
+
+@pytest.mark.parametrize("width", [PHONE, DESKTOP])
+def test_the_page(forecaster, counted, tmp_path, width):
+    returns = returns_of(counted, -1, np.arange(80))
+    returns.loc[0, "eligible"] = 1
+    returns.to_csv(tmp_path / "returns.csv", index=False)
+    watch(forecaster, tmp_path / "returns.csv", out=tmp_path / "live", polls=1)
+    with open_page(tmp_path / "live/index.html", width) as visit:
+        assert "<script>alert(1)</script>" in visit.page.inner_text(".flags")
+        assert "(synthetic data)" in visit.page.inner_text("h1")
+        assert f"{state(tmp_path / 'live')['votes'][0]['national']['estimate']:.1f}%" in visit.page.content()
+        assert visit.page.locator(".map circle.predicted").count() == counted.n_regions - 80
+        assert (visit.errors, len(visit.requests), visit.overflows()) == ([], 1, False)
