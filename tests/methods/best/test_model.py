@@ -61,7 +61,7 @@ def test_the_posterior_is_the_dense_conditional(request, later, which, count):
     rest = scale[np.ix_(unknown, unknown)] - gain @ scale[np.ix_(known, unknown)]
     volatility = (FREEDOM + (moved * (precision @ moved)).sum(0)) / (FREEDOM + count)
 
-    posterior = model.posterior(evidence_of(later, known), limit=1e9)
+    posterior = model.predict(evidence_of(later, known), limit=1e9).uncertainty.posterior
     np.testing.assert_allclose(posterior.mean()[unknown], prior[unknown] + gain @ moved, atol=1e-4)
     np.testing.assert_allclose(
         posterior.spread(unknown) ** 2, np.outer(rest.diagonal(), volatility), rtol=3e-3
@@ -85,7 +85,9 @@ def test_tuning_helps_on_later_votes(training, later):
 @pytest.mark.parametrize("count", [2, 40, 140])
 def test_a_surprise_is_measured_against_the_forecast_without_that_region(training, later, count):
     model = Model.from_arrays(training[BEST])
-    posterior, without = (model.posterior(evidence_of(later, range(first, count)), 1e9) for first in (0, 1))
+    posterior, without = (
+        model.predict(evidence_of(later, range(first, count)), 1e9).uncertainty.posterior for first in (0, 1)
+    )
     missed = model.field.unit * posterior.surprise[0] * posterior.left_out_spread[0]
     np.testing.assert_allclose(missed, posterior.z[0] - without.mean()[0], atol=2e-4)
 
@@ -96,7 +98,9 @@ def test_one_wild_return_has_a_bounded_pull(training, later):
 
     def pull(limit):
         model = Model.from_arrays(training[BEST])
-        return np.abs(model.posterior(wild, limit).mean() - model.posterior(clean, limit).mean())[100:].mean()
+        return np.abs(
+            model.predict(wild, limit).uncertainty.posterior.mean() - model.posterior(clean, limit).mean()
+        )[100:].mean()
 
     assert pull(BEST.limit) < 0.8 * pull(1e9)
 
