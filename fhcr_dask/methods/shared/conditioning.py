@@ -155,7 +155,7 @@ class Factors:
         return self.root @ (self._gain.T @ residuals)
 
     def solve(self, residuals: Array, solved: Array) -> Array:
-        """P r with P = inv(B + F F'), from r and inv(B) r. A region's leave-one-out error is (P r)_i / P_ii."""
+        """P r with P = inv(B + F F'), from r and inv(B) r. Leave-one-out errors are P r / diag(P)."""
         return solved - self._gain @ (self._gain.T @ residuals)
 
     def precisions(self, local: Array) -> Array:

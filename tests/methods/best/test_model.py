@@ -99,7 +99,8 @@ def test_one_wild_return_has_a_bounded_pull(training, later):
     def pull(limit):
         model = Model.from_arrays(training[BEST])
         return np.abs(
-            model.predict(wild, limit).uncertainty.posterior.mean() - model.posterior(clean, limit).mean()
+            model.predict(wild, limit).uncertainty.posterior.mean()
+            - model.predict(clean, limit).uncertainty.posterior.mean()
         )[100:].mean()
 
     assert pull(BEST.limit) < 0.8 * pull(1e9)
