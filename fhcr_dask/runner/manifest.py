@@ -12,7 +12,7 @@ import pandas as pd
 
 from fhcr_dask import __version__
 from fhcr_dask.runner.reduce import labels
-from fhcr_dask.runner.study import Study
+from fhcr_dask.runner.study import SCORING, Study
 from fhcr_dask.store.keys import code_hash, digest
 from fhcr_dask.store.models import models_folder
 
@@ -72,7 +72,7 @@ def describe(study: Study, name: str) -> dict[str, Any]:
         },
         "versions": {
             "fhcr-dask": __version__,
-            "code": code_hash(),
+            "code": code_hash(SCORING),
             "python": platform.python_version(),
             **{library: version(library) for library in _LIBRARIES},
         },

@@ -3,8 +3,11 @@
 A row is a cell: a configuration, N_k and trial, with each metric's mean and its list over the test votes.
 """
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Container, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +15,9 @@ import pyarrow as pa
 from fhcr_dask.backtest.trials import Cells
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.store.arrays import read_table, table_bytes
-from fhcr_dask.store.storage import Storage
+
+if TYPE_CHECKING:  # how files travel is no part of a score's key
+    from fhcr_dask.store.storage import Storage
 
 BY_VOTE = "_by_vote"
 

@@ -16,6 +16,7 @@ from fhcr_dask.store.keys import code_hash, digest
 from fhcr_dask.store.panels import panel_hash
 
 MOST_CELLS, MOST_SCORES = 10_000_000, 1_000_000_000
+SCORING = "fhcr_dask.runner.shards"  # by its imports, all the code between a prediction and its stored score
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Study:
         n_known = self.backtests[setting].checked_n_known(block.n_known)
         self.blocks.append(block.model_copy(update={"n_known": list(n_known)}))
         trials = range(block.first_trial, block.first_trial + block.trials)
-        ground = digest(self.data_hash, code_hash(), asdict(setting))
+        ground = digest(self.data_hash, code_hash(SCORING), asdict(setting))
         for configuration in configurations:
             model = configuration.model
             check_inputs(configuration.label, model, self.panel)

@@ -8,7 +8,7 @@ from fhcr_dask.core.method import Part, Training
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.threads import one_thread
 from fhcr_dask.store.arrays import DAMAGE, arrays_bytes, read_arrays
-from fhcr_dask.store.keys import code_hash, digest
+from fhcr_dask.store.keys import digest
 from fhcr_dask.store.panels import panel_hash
 from fhcr_dask.store.storage import MissingFileError, Storage, StorageError
 
@@ -19,7 +19,7 @@ def has_state(part: Part) -> bool:
 
 def models_folder(panel: Panel) -> str:
     """Named by the first vote, so that one folder holds the models of any first votes of a data set."""
-    return f"models/{digest(panel_hash(panel.select(slice(1))), code_hash())}"
+    return f"models/{panel_hash(panel.select(slice(1)))}"
 
 
 class StoredTraining(Training):

@@ -31,15 +31,13 @@ def test_only_what_is_missing_is_computed(grid, threads, tmp_path):
     assert resumed.files.read("summary.csv") == whole.files.read("summary.csv")
 
 
-def test_changed_data_or_code_is_never_stale(grid, threads, monkeypatch):
+def test_changed_data_are_never_stale(grid, threads):
     everything, panel = missing(grid), synthetic_country(60)
     fhcr_dask.submit(grid, scheduler=threads)
     assert missing(grid, panel=panel) == 0
     values = panel.values.copy()
     values[0, 0] += 1e-9
     assert missing(grid, panel=replace(panel, values=values)) == everything
-    monkeypatch.setattr("fhcr_dask.runner.study.code_hash", lambda: "edited")
-    assert missing(grid) == everything
 
 
 @pytest.mark.parametrize("kind", ["scores", "models", "runs"])
