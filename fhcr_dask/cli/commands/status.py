@@ -16,7 +16,7 @@ def status(
 ) -> None:
     """List the runs, or show how far one has come."""
     from fhcr_dask.report.terminal import MOST_ROWS, aligned
-    from fhcr_dask.store import status as runs
+    from fhcr_dask.runner import status as runs
 
     if run is None:
         listed = runs.list_runs(storage)
