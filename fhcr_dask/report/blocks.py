@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from fhcr_dask.core.arrays import Array
-from fhcr_dask.report import axes, charts
+from fhcr_dask.report import charts
 from fhcr_dask.report.exhibits import Figure, FigureTable, Group, Section, TableCell
 from fhcr_dask.report.layout import Layout
 from fhcr_dask.report.words import capital, decimals, title_of
 from fhcr_dask.significance.paired import is_ranked
-from fhcr_dask.significance.results import Block, Design, RunResults
+from fhcr_dask.significance.results import Block, Design, RunResults, labels
 
 _LABELS = ["method", "links", "bootstrap", "n_known"]
 _MOST_METHODS, _MOST_LINKS, _MOST_MAPS = 40, 24, 12
@@ -34,17 +34,11 @@ def lines_table(
 def metric_figure(
     name: str, title: str, layout: Layout, lines: list[int], metric: str, is_share: bool
 ) -> Figure:
-    curves = [layout.curve(line, metric, f"{metric}_low", f"{metric}_high") for line in lines]
-    is_coverage = not is_ranked(metric)
-    canvas = charts.curves(
-        curves,
-        axes.known_regions(layout.n_known),
-        "Coverage, in percent" if is_coverage else capital(title_of(metric, is_share)),
-        np.full(2, 90.0) if is_coverage else None,
-    )
+    points = layout.curves(lines, metric, f"{metric}_low", f"{metric}_high")
+    axis = (capital(title_of(metric, is_share)), None) if is_ranked(metric) else ("Coverage, in percent", 90)
     total = int(np.isfinite(layout[metric]).any(1).sum())
     cut = f"{len(lines)} of {total:,} configurations are drawn. " * (len(lines) < total)
-    return Figure(name, title, canvas, f"{cut}Bands are 95% intervals.")
+    return Figure(name, title, charts.curves(points, *axis), f"{cut}Bands are 95% intervals.")
 
 
 def _shown(block: Block, layout: Layout) -> list[str]:
@@ -104,12 +98,12 @@ def _heat_maps(block: Block, layout: Layout) -> Iterator[Group]:
     name, title = f"{block['name']}-links", f"{block['name']}: {title_of(metric)}"
     if len(methods) == 1:
         down = [f"N_k = {n:,}" for n in layout.n_known]
-        canvas = charts.heat_map(down, across, cube[:, 0], best[:, None], tied[:, 0])
-        yield Group([Figure(name, f"{title} of {methods[0]}", canvas, note)], block["name"])
+        spec = charts.heat_map(down, across, cube[:, 0], best[:, None], tied[:, 0])
+        yield Group([Figure(name, f"{title} of {methods[0]}", spec, note)], block["name"])
         return
     for at in charts.spaced(len(cube), _MOST_MAPS):
-        n, canvas = layout.n_known[at], charts.heat_map(down, across, cube[at], best[at], tied[at])
-        figure = Figure(f"{name}-{n}", f"{title} at N_k = {n:,}", canvas, note)
+        n, spec = layout.n_known[at], charts.heat_map(down, across, cube[at], best[at], tied[at])
+        figure = Figure(f"{name}-{n}", f"{title} at N_k = {n:,}", spec, note)
         yield Group([figure], f"{block['name']}, {n:,}")
 
 
@@ -123,13 +117,13 @@ def published(results: RunResults) -> Section | None:
             continue
         layout, ours, theirs = Layout(rows), rows[metric].to_numpy(), rows[column].to_numpy()
         places, gaps, title = decimals(ours), ours - theirs, capital(title_of(metric))
-        tips = [f"{method} at {n}" for method, n in zip(rows["method"], rows["n_known"], strict=True)]
+        points = pd.DataFrame({"method": labels(rows), "N_k": rows["n_known"], "x": theirs, "y": ours})
         note = (
             f"Over {len(rows):,} figures, this run less the published one has a median of "
             f"{np.median(gaps):+.{places}f}, from {gaps.min():+.{places}f} to {gaps.max():+.{places}f}."
         )
         name = f"published-{metric}"
-        figures.append(Figure(name, title, charts.agreement(tips, theirs, ours), note))
+        figures.append(Figure(name, title, charts.agreement(points, "Published", "This run"), note))
         cells = [
             [
                 TableCell(f"{a:.{places}f}", f"({b:.{places}f})") if a == a else TableCell("-")

@@ -1,70 +1,127 @@
-"""The kinds of chart: lines with bands, dots, heat maps and a map."""
+"""The kinds of chart, as Vega-Lite specs: lines with bands, dots, heat maps and a map."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fhcr_dask.core.arrays import Array
-from fhcr_dask.report.axes import Axis, Plot, linear, seconds
-from fhcr_dask.report.svg import BLUES, FIRES, GREY, INK, LETTER, PAPER, SERIES, Canvas
-from fhcr_dask.report.words import decimals, shortened
+from fhcr_dask.report.vega import BLUES, FIRES, GREY, INK, PAPER, SERIES, Spec
+from fhcr_dask.report.words import decimals, one_line
 
-_EXCESS = (0.5, 1, 2, 5, 10, 20)  # percent above the best
-_MAP_WIDTH, _MAP_HEIGHT, _LAYERS = 640, 460, 8
-
-
-@dataclass(frozen=True)
-class Curve:
-    name: str
-    x: Array
-    y: Array
-    low: Array
-    high: Array
+MOST_LINES = 6
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-right")
+_GUIDE = {"color": GREY, "strokeDash": [5, 4], "strokeWidth": 1.2}
+_DOT = {"type": "point", "filled": True, "opacity": 1, "size": 45}
+_EXCESS = np.array([0.5, 1, 2, 5, 10, 20])  # percent above the best
 
 
-def curves(found: Sequence[Curve], x: Axis, title: str, target: Array | None = None) -> Canvas:
-    """`target` holds the heights of a dashed line at both ends. Very wide bands are cut off."""
-    values = np.concatenate([*(curve.y for curve in found), [] if target is None else target])
-    reach = np.ptp(values) or np.inf
-    ends = np.concatenate([end for curve in found for end in (curve.low, curve.high)])
-    plot = Plot(x, linear(title, np.append(values, ends.clip(values.min() - reach, values.max() + reach))))
-    if target is not None:
-        plot.guide([x.low, x.high], target.tolist())
-    coloured = list(zip(SERIES, found, strict=False))
-    for colour, curve in coloured:
-        if np.isfinite(curve.low).all():
-            outline = plot.at(curve.x, curve.low) + plot.at(curve.x, curve.high)[::-1]
-            plot.band(outline, colour) if len(curve.x) > 1 else plot.line(outline, colour)
-    places = decimals(values)
-    for colour, curve in reversed(coloured):
-        plot.line(points := plot.at(curve.x, curve.y), colour, 1.8)
-        for point, value in zip(points, curve.y, strict=True):
-            plot.dot(point, colour, 2.8, f"{curve.name}: {value:.{places}f}")
-    plot.legend = [(colour, curve.name) for colour, curve in coloured]
-    return plot
+def _chart(frame: pd.DataFrame, *layers: Spec, **encoding: Spec) -> Spec:
+    """Five digits are more than a chart can show, and JSON has no NaN."""
+
+    def short(value: Any) -> Any:
+        if isinstance(value, float):
+            return float(f"{value:.5g}") if np.isfinite(value) else None
+        return one_line(value) if isinstance(value, str) else value
+
+    rows = [dict(zip(frame, map(short, row), strict=True)) for row in frame.to_numpy(object).tolist()]
+    return {"data": {"values": rows}, "encoding": encoding, "layer": layers, "width": 420, "height": 240}
 
 
-def frontiers(names: Sequence[str], times: Sequence[Array], error: Array, title: str) -> list[Canvas]:
-    """One for each kind of time. A line joins those that nothing faster beats; a few of them are named."""
-    orders = (np.lexsort((error, time)) for time in times)
-    fronts = [order[np.diff(np.minimum.accumulate(error[order]), prepend=np.inf) < 0] for order in orders]
-    unbeaten = np.array(sorted({*np.concatenate(fronts)}, key=lambda place: (error[place], place)))
-    named = list(zip(SERIES, unbeaten[spaced(len(unbeaten), len(SERIES))], strict=False))
-    y, places = linear(title, np.minimum(error, 3 * np.median(error))), decimals(error)
-    plots: list[Canvas] = []
-    for time, front in zip(times, fronts, strict=True):
-        plots.append(plot := Plot(seconds("CPU time", time), y))
-        points = plot.at(time, error)
-        tips = [f"{name}: {error[i]:.{places}f}, {time[i]:.2g} s" for i, name in enumerate(names)]
-        plot.line([points[place] for place in front], GREY, 1.2, dashed=True)
-        for point, tip in zip(points, tips, strict=True):
-            plot.dot(point, GREY, 3 if len(points) < 100 else 1.8, tip)
-        for colour, place in named:
-            plot.dot(points[place], colour, 5, tips[place])
-            plot.legend.append((colour, names[place]))
-    return plots
+def _layer(mark: Spec, only: str = "true", **encoding: Any) -> Spec:
+    return {"mark": mark, "encoding": encoding, "transform": [{"filter": only}]}
+
+
+def _number(field: str, title: str | None, **scale: Any) -> Spec:
+    return {"field": field, "type": "quantitative", "title": title, "scale": {"zero": False} | scale}
+
+
+def _named(field: str, names: Iterable[str], **scale: Any) -> Spec:
+    return {
+        "field": field,
+        "type": "nominal",
+        "title": None,
+        "scale": {"domain": [*map(one_line, names)]} | scale,
+    }
+
+
+def _tips(*fields: str) -> list[Spec]:
+    return [{"field": field} for field in fields]
+
+
+def paint(specs: Iterable[Spec]) -> None:
+    """Give each method one colour and one shape for all these charts, and no two in a chart the same."""
+    legends = [
+        (layer["encoding"]["color"]["scale"], layer["encoding"]["shape"]["scale"])
+        for spec in specs
+        for layer in spec["layer"]
+        if "shape" in layer["encoding"]
+    ]
+    charts = [colours["domain"] for colours, _ in legends]
+    for scales, styles in zip(zip(*legends, strict=True), (SERIES, _SHAPES), strict=False):
+        given: dict[str, str] = {}
+        for name in dict.fromkeys(name for names in charts for name in names):
+            beside = [given.get(other) for names in charts if name in names for other in names]
+            given[name] = min(styles, key=[*beside * 1000, *given.values()].count)
+        for scale in scales:
+            scale["range"] = [given[name] for name in scale["domain"]]
+
+
+def curves(points: pd.DataFrame, title: str, target: float | None = None) -> Spec:
+    """From the columns method, N_k, value, low and high. The axis holds every band whole."""
+    steps = np.unique(points["N_k"]).tolist()
+    x = _number("N_k", "Known regions, N_k", type="symlog", nice=False, padding=8)
+    x["axis"] = {
+        "values": steps,
+        "format": ",d",
+        "grid": False,
+        "labelOverlap": "greedy",
+        "labelFlush": False,
+    }
+    band = {"type": "area", "opacity": 0.11} if len(steps) > 1 else {"type": "rule"}
+    colour, shape = (_named("method", points["method"].unique()) for _ in range(2))
+    y, tips = _number("value", title), _tips(*points)
+    return _chart(
+        points,
+        _layer(band, x=x, y=y | {"field": "low"}, y2={"field": "high"}, color=colour),
+        *([] if target is None else [_layer({"type": "rule"} | _GUIDE, y={"datum": target})]),
+        _layer({"type": "line"}, x=x, y=y, color=colour),
+        _layer(_DOT, x=x, y=y, color=colour, shape=shape, tooltip=tips),
+    )
+
+
+def agreement(points: pd.DataFrame, across: str, up: str) -> Spec:
+    """From the columns method, x and y, with a dashed line where they are equal."""
+    ends = pd.DataFrame({"end": [points[["x", "y"]].min(axis=None), points[["x", "y"]].max(axis=None)]})
+    x, y, names = _number("x", across), _number("y", up), points["method"].unique()
+    dots = _layer(_DOT | {"color": SERIES[0], "size": 20}, tooltip=_tips(*points))
+    if len(names) <= MOST_LINES:
+        dots = _layer(
+            _DOT, color=_named("method", names), shape=_named("method", names), tooltip=_tips(*points)
+        )
+    guide = _layer({"type": "line"} | _GUIDE, x=x | {"field": "end"}, y=y | {"field": "end"})
+    return _chart(points, guide | {"data": _chart(ends)["data"]}, dots, x=x, y=y)
+
+
+def frontier(names: Sequence[str], seconds: Array, error: Array, title: str) -> Spec:
+    """A line joins those that nothing faster beats; a few of them are named."""
+    points = pd.DataFrame({"method": names, "seconds": np.maximum(seconds, 1e-9), "error": error})
+    points = points.sort_values(["seconds", "error"])
+    points["unbeaten"] = ~points["error"].cummin().duplicated()
+    front = points.loc[points["unbeaten"], "method"].to_numpy()[::-1]
+    named = front[spaced(len(front), MOST_LINES)]
+    points["named"], tips = points["method"].isin(named), _tips("method", "seconds", "error")
+    colour, shape = (_named("method", named) for _ in range(2))
+    return _chart(
+        points,
+        _layer({"type": "line"} | _GUIDE, "datum.unbeaten"),
+        _layer(_DOT | {"color": GREY, "size": 20}, "!datum.named", tooltip=tips),
+        _layer(_DOT | {"size": 110}, "datum.named", color=colour, shape=shape, tooltip=tips),
+        x=_number("seconds", "CPU time, in seconds", type="log") | {"axis": {"tickCount": 4, "format": "~g"}},
+        y=_number("error", title),
+    )
 
 
 def spaced(count: int, most: int) -> Array:
@@ -72,58 +129,37 @@ def spaced(count: int, most: int) -> Array:
     return np.unique(np.linspace(0, count - 1, most).round().astype(int))
 
 
-def agreement(tips: Sequence[str], theirs: Array, ours: Array) -> Canvas:
-    both = np.append(theirs, ours)
-    plot = Plot(linear("Published", both), linear("This run", both))
-    plot.guide(*[[plot.x.low, plot.x.high]] * 2)
-    for point, tip in zip(plot.at(theirs, ours), tips, strict=True):
-        plot.dot(point, SERIES[0], 2.2, tip)
-    return plot
-
-
-def heat_map(rows: Sequence[str], columns: Sequence[str], values: Array, best: Array, tied: Array) -> Canvas:
+def heat_map(rows: Sequence[str], columns: Sequence[str], values: Array, best: Array, tied: Array) -> Spec:
     """Coloured by how far each value lies above `best`. Tied values are bold."""
-    rows, columns = [shortened(name, 44) for name in rows], [shortened(name, 26) for name in columns]
+    shades = (values[..., None] > best[..., None] * (1 + _EXCESS / 100)).sum(-1)
+    steps = [f"within {_EXCESS[0]}% of the best", *(f"{step:g}%" for step in _EXCESS[1:]), "further"]
     places = decimals(values)
-    width, height = max(50, 12 + LETTER * len(f"{np.nanmax(values):.{places}f}")), 26
-    left, slant = 10 + LETTER * max(map(len, rows)), LETTER * max(map(len, columns))
-    top = 18 + 0.58 * slant
-    canvas = Canvas(
-        left + width * (len(columns) - 0.5) + max(0.82 * slant, width), top + height * len(rows), "heat"
-    )
-    shades = (values[..., None] > best[..., None] * (1 + np.array(_EXCESS) / 100)).sum(-1)
-    for column, name in enumerate(columns):
-        canvas.text((left + width * (column + 0.4), top - 7), name, colour=INK, turn=-35)
-    for row, name in enumerate(rows):
-        y = top + height * row
-        canvas.text((left - 8, y + 17), name, "end", INK)
-        for column in np.flatnonzero(np.isfinite(values[row])).tolist():
-            x, shade, text = left + width * column, shades[row, column], f"{values[row, column]:.{places}f}"
-            canvas.box((x, y), width - 1, height - 1, BLUES[shade])
-            ink = PAPER if shade < 2 else INK
-            canvas.text((x + width / 2, y + 17), text, "middle", ink, bold=bool(tied[row, column]))
-    steps = [f"within {_EXCESS[0]}% of the best", *(f"{step}%" for step in _EXCESS[1:]), "further"]
-    canvas.legend = list(zip(BLUES, steps, strict=True))
-    return canvas
+    cells = [
+        (rows[at[0]], columns[at[1]], f"{values[at]:.{places}f}", steps[shades[at]], bool(tied[at]))
+        for at in zip(*np.nonzero(np.isfinite(values)), strict=True)
+    ]
+    ink = {"condition": {"test": {"field": "step", "oneOf": steps[:2]}, "value": PAPER}, "value": INK}
+    return _chart(
+        pd.DataFrame(cells, columns=["row", "column", "text", "step", "tied"]),
+        _layer({"type": "rect", "stroke": PAPER}, color=_named("step", steps, range=BLUES)),
+        _layer({"type": "text"}, "!datum.tied", text={"field": "text"}, color=ink),
+        _layer({"type": "text", "fontWeight": "bold"}, "datum.tied", text={"field": "text"}, color=ink),
+        x=_named("column", columns) | {"axis": {"orient": "top", "labelAngle": -35, "ticks": False}},
+        y=_named("row", rows) | {"axis": {"ticks": False, "labelLimit": 300}},
+    ) | {"width": {"step": max(50, 8 * max(len(cell[2]) for cell in cells))}, "height": {"step": 26}}
 
 
-def dot_map(east: Array, north: Array, values: Array) -> Canvas:
-    """Each colour holds a sixth of the regions. Regions that fall on one pixel are averaged."""
-    spans = np.array([np.ptp(east), np.ptp(north)])
-    zoom = 1 / (max(spans / [_MAP_WIDTH, _MAP_HEIGHT]) or 1)
-    canvas = Canvas(max(zoom * spans[0] + 24, 200), zoom * spans[1] + 24, "map")
-    across = (east - east.min() - spans[0] / 2) * zoom + canvas.width / 2
-    pixels, which = np.unique(
-        np.rint(across) + 1j * np.rint((north.max() - north) * zoom + 12), return_inverse=True
+def dot_map(places: pd.DataFrame) -> Spec:
+    """From the columns place, x, y and value. Each colour holds a sixth of the places."""
+    limits = np.quantile(places["value"], np.linspace(0, 1, len(FIRES) + 1))
+    digits = decimals(limits)
+    steps = np.array([f"{low:.{digits}f} to {high:.{digits}f}" for low, high in pairwise(limits)])
+    colours = dict(zip(steps.tolist(), FIRES, strict=True))
+    dots = _layer(
+        {"type": "circle", "opacity": 1, "size": np.clip(6e4 / len(places), 4, 150), "aria": False},
+        color=_named("step", colours, range=[*colours.values()]),
+        tooltip=_tips("place", "value"),
     )
-    means = np.bincount(which, values) / np.bincount(which)
-    limits = np.quantile(values, np.linspace(0, 1, len(FIRES) + 1))
-    shades, places = limits[1:-1].searchsorted(means), decimals(values)
-    radius = np.clip(0.24 * np.sqrt(canvas.width * canvas.height / len(pixels)), 1.2, 8)
-    for layer in range(_LAYERS):  # so that no colour always lies on top
-        for shade, colour in enumerate(FIRES):
-            if len(some := pixels[shades == shade][layer::_LAYERS]):
-                canvas.dots(zip(some.real.tolist(), some.imag.tolist(), strict=True), colour, radius)
-    steps = (f"{low:.{places}f} to {high:.{places}f}" for low, high in pairwise(limits))
-    canvas.legend = list(zip(FIRES, steps, strict=True))
-    return canvas
+    points = places.assign(step=steps[limits[1:-1].searchsorted(places["value"])])
+    spec = _chart(points, dots, longitude={"field": "x"}, latitude={"field": "y"})
+    return spec | {"projection": {"type": "identity", "reflectY": True}, "width": 640, "height": 420}

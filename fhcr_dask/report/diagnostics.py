@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fhcr_dask.report import axes, charts
+from fhcr_dask.report import charts
 from fhcr_dask.report.blocks import metric_figure
 from fhcr_dask.report.exhibits import Figure, FigureTable, Group, Section, TableCell
 from fhcr_dask.report.findings import Standings
@@ -14,7 +14,7 @@ from fhcr_dask.report.words import capital, decimals, title_of
 from fhcr_dask.significance.results import counted
 
 _HARDEST = 10
-_LEVELS = np.array([50, 70, 90])
+_LEVELS = (50, 70, 90)
 _HEADINGS = {
     "national": "Result",
     "rmse": "RMSE",
@@ -34,10 +34,10 @@ def time(standings: Standings) -> Section | None:
         return None
     fit, predict = timings.to_numpy(float)[lines].T
     names, title = [layout.names[line] for line in lines], f"Mean {title_of(standings.metric)}"
-    canvases = charts.frontiers(names, [predict, fit + predict], values[lines], title)
+    specs = [charts.frontier(names, seconds, values[lines], title) for seconds in (predict, fit + predict)]
     figures = [
-        Figure("time-to-predict", "To predict and score one vote", canvases[0]),
-        Figure("time-to-fit", "To fit, and then predict one vote", canvases[1]),
+        Figure("time-to-predict", "To predict and score one vote", specs[0]),
+        Figure("time-to-fit", "To fit, and then predict one vote", specs[1]),
     ]
     about = (
         "Errors are averaged over N_k. The dashed line joins the configurations that nothing faster beats."
@@ -74,12 +74,10 @@ def calibration(found: list[Standings]) -> Section:
 
 
 def _reliability(layout: Layout, lines: list[int], prefix: str, place: str) -> Figure:
-    held = np.column_stack([np.nanmean(layout[f"{prefix}coverage_{level}"], 1) for level in _LEVELS])
-    no_band = np.full(len(_LEVELS), np.nan)
-    curves = [charts.Curve(layout.names[line], _LEVELS, held[line], no_band, no_band) for line in lines]
-    x = axes.linear("Stated level, in percent", _LEVELS)
-    canvas = charts.curves(curves, x, "Coverage, in percent", np.array([x.low, x.high]))
-    return Figure(f"{prefix}calibration", f"{place}: stated and observed", canvas, "Averaged over N_k.")
+    held = {level: np.nanmean(layout[f"{prefix}coverage_{level}"], 1) for level in _LEVELS}
+    points = [(layout.names[line], level, held[level][line]) for line in lines for level in _LEVELS]
+    spec = charts.agreement(pd.DataFrame(points, columns=["method", "x", "y"]), "Stated, %", "Observed, %")
+    return Figure(f"{prefix}calibration", f"{place}: stated and observed", spec, "Averaged over N_k.")
 
 
 def _of_leader(standings: Standings) -> str:
@@ -114,10 +112,12 @@ def regional_error(standings: Standings) -> Section:
     exhibits: list[Figure | FigureTable] = []
     about = f"{_of_leader(standings)}, over all test votes and {counted(len(made['trials']), 'trial')}."
     if "x" in regions:
-        canvas = charts.dot_map(*(regions[name].to_numpy() for name in ("x", "y", "rmse")))
+        spec = charts.dot_map(
+            regions[["region", "x", "y", "rmse"]].set_axis(["place", "x", "y", "value"], axis=1)
+        )
         unit = title_of("rmse", results.manifest["data"]["outcome"] != "quantity")
         exhibits.append(
-            Figure("map", f"Each region's {unit}", canvas, "Each colour holds a sixth of the regions.")
+            Figure("map", f"Each region's {unit}", spec, "Each colour holds a sixth of the regions.")
         )
     else:
         about += " The data have no coordinates, so there is no map."

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from fhcr_dask.report.svg import Canvas
+from fhcr_dask.report.vega import Spec
 
 
 @dataclass(frozen=True)
 class Figure:
     name: str  # of its exported file
     title: str
-    canvas: Canvas
+    spec: Spec
     note: str = ""
 
 

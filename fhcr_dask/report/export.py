@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +12,7 @@ from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.report.exhibits import Figure, FigureTable, Section, TableCell
 from fhcr_dask.report.findings import standings_of
 from fhcr_dask.report.page import REPORT, outline, page
+from fhcr_dask.report.vega import rendered
 from fhcr_dask.report.words import one_line
 from fhcr_dask.significance.results import RunResults
 from fhcr_dask.store.runs import Run
@@ -73,14 +75,8 @@ def _exports(
 
 
 def _figure(figure: Figure, data: str) -> dict[str, Callable[[], bytes]]:
-    svg = figure.canvas.standalone(figure.title, textwrap.wrap(f"{figure.note} {data}".strip(), 74))
-
-    def pdf() -> bytes:
-        import vl_convert
-
-        return vl_convert.svg_to_pdf(svg)
-
-    return {"svg": svg.encode, "pdf": pdf}
+    title = {"text": one_line(figure.title), "subtitle": textwrap.wrap(one_line(f"{figure.note} {data}"), 80)}
+    return {form: partial(rendered, figure.spec | {"title": title}, form) for form in ("svg", "pdf")}
 
 
 def _table(table: FigureTable, data: str) -> dict[str, Callable[[], bytes]]:

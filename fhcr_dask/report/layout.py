@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fhcr_dask.core.arrays import Array
-from fhcr_dask.report.charts import Curve
+from fhcr_dask.report.charts import MOST_LINES
 from fhcr_dask.report.exhibits import TableCell
-from fhcr_dask.report.svg import SERIES
 from fhcr_dask.report.words import decimals
 from fhcr_dask.significance.results import labels
 
@@ -69,18 +68,19 @@ class Layout:
         methods = self.heads["method"].to_numpy()[ranking]
         firsts = np.argsort(pd.Index(methods).duplicated(), kind="stable")
         picked = dict.fromkeys([*np.flatnonzero(methods == "BIAS")[:1].tolist(), *firsts.tolist()])
-        return ranking[sorted([*picked][: len(SERIES)])].tolist()
+        return ranking[sorted([*picked][:MOST_LINES])].tolist()
 
     def marks(self, metric: str) -> Array:
         loss = self.loss(metric)
         is_best = (loss == loss.min(0)) & np.isfinite(loss)
         return np.where(is_best, "best", np.where(self[f"{metric}_tied"] == 1, "tied", ""))
 
-    def curve(self, line: int, *columns: str) -> Curve:
-        """From the columns of a value, and of the low and high end of its band."""
-        values, low, high = (self[column][line] for column in columns)
-        found = np.isfinite(values)
-        return Curve(self.names[line], self.n_known[found], values[found], low[found], high[found])
+    def curves(self, lines: list[int], *columns: str) -> pd.DataFrame:
+        """For a chart, from the columns of a value, and of the low and high end of its band."""
+        points = pd.MultiIndex.from_product([[self.names[line] for line in lines], self.n_known])
+        values = np.column_stack([self[column][lines].ravel() for column in columns])
+        frame = pd.DataFrame(values, points.rename(["method", "N_k"]), ["value", "low", "high"])
+        return frame.dropna(subset="value").reset_index()
 
     def figures(self, metric: str) -> list[list[TableCell]]:
         values = self[metric]

@@ -1,17 +1,17 @@
-"""The report as one HTML file with no script, which asks the network for nothing."""
+"""The report as one HTML file, which asks the network for nothing."""
 
 import json
+from html import escape
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from fhcr_dask.report import blocks
-from fhcr_dask.report import diagnostics as closer
+from fhcr_dask.report import blocks, charts, diagnostics, vega
 from fhcr_dask.report.exhibits import FigureTable, Section
 from fhcr_dask.report.findings import Standings
 from fhcr_dask.report.layout import Layout
-from fhcr_dask.report.svg import DARK, as_text
 from fhcr_dask.report.verdict import verdict
+from fhcr_dask.report.words import one_line
 from fhcr_dask.significance.results import RunResults
 
 REPORT = "report.html"
@@ -26,12 +26,14 @@ def outline(results: RunResults, found: list[Standings]) -> list[Section]:
             blocks.errors(results, layouts),
             blocks.heat_maps(layouts),
             blocks.published(results),
-            closer.time(found[0]),
-            closer.calibration(found),
-            closer.hardest_votes(found[0]),
-            closer.regional_error(found[0]),
+            diagnostics.time(found[0]),
+            diagnostics.calibration(found),
+            diagnostics.hardest_votes(found[0]),
+            diagnostics.regional_error(found[0]),
         ]
-    return [section for section in sections if section]
+    kept = [section for section in sections if section]
+    charts.paint(figure.spec for section in kept for group in section.groups for figure in group.figures)
+    return kept
 
 
 def page(results: RunResults, sections: list[Section]) -> str:
@@ -50,7 +52,8 @@ def page(results: RunResults, sections: list[Section]) -> str:
         manifest=manifest,
         recorded=json.dumps(recorded, indent=2, ensure_ascii=False, default=str),
         sections=sections,
-        dark=DARK,
+        vega=vega,
+        script=f"{vega.library()}\n{templates.get_template('report.js').render()}",
         body=_body,
         most_rows=MOST_ROWS,
     )
@@ -61,9 +64,9 @@ def _body(table: FigureTable) -> Markup:
     lines = []
     for row in table.rows[:MOST_ROWS]:
         lines.append("\n<tr>")
-        lines += [f'<td class="name">{as_text(cell.text)}' for cell in row[: table.left]]
+        lines += [f'<td class="name">{escape(one_line(cell.text))}' for cell in row[: table.left]]
         lines += [
-            f"<td{mark and f' class={mark}'}>{as_text(text)}{aside and f'<small>{aside}</small>'}"
+            f"<td{mark and f' class={mark}'}>{escape(text)}{aside and f'<small>{aside}</small>'}"
             for text, aside, mark in row[table.left :]
         ]
     return Markup("".join(lines))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fhcr_dask.report import axes, charts
+from fhcr_dask.report import charts
 from fhcr_dask.report.blocks import lines_table
 from fhcr_dask.report.exhibits import Figure, FigureTable, Group, Section, TableCell
 from fhcr_dask.report.findings import Standings
@@ -70,17 +70,15 @@ def _figures(standings: Standings, suffix: str) -> Iterator[Figure | FigureTable
     layout = standings.layout
     title = capital(title_of(standings.metric, standings.results.manifest["data"]["outcome"] != "quantity"))
     lines = layout.drawn("value", np.arange(len(layout.heads)))
-    x = axes.known_regions(layout.n_known)
-    curves = [layout.curve(line, "value", "value_low", "value_high") for line in lines]
+    points = layout.curves(lines, "value", "value_low", "value_high")
     note = f"Bands are 95% intervals. {standings.results.resampled(standings.contest.design)}"
-    yield Figure(f"leaders{suffix}", "Error of the leading methods", charts.curves(curves, x, title), note)
+    yield Figure(f"leaders{suffix}", "Error of the leading methods", charts.curves(points, title), note)
     if len(lines) > 1:
         near = lines[:-1] if len(lines) > 2 and layout.heads["method"].iloc[lines[-1]] == "BIAS" else lines
-        curves = [layout.curve(line, "difference", "low", "high") for line in near]
         yield Figure(
             f"gaps{suffix}",
             "Their distance from the best at each N_k",
-            charts.curves(curves, x, "Paired difference", np.zeros(2)),
+            charts.curves(layout.curves(near, "difference", "low", "high"), "Paired difference", 0),
             "Where a band reaches zero, the method cannot be told from the best. Bands are corrected for all "
             "comparisons.",
         )
