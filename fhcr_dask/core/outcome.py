@@ -59,7 +59,8 @@ class Share(Outcome):
         return np.arcsin(np.sqrt(self.clipped(values)))
 
     def to_values(self, z: Array) -> Array:
-        return np.square(np.sin(np.clip(z, 0, np.pi / 2)))
+        angle = np.asarray(np.clip(z, 0, np.pi / 2))
+        return np.square(np.sin(angle, out=angle), out=angle)
 
     def slope(self, z: Array) -> Array:
         return np.sin(2 * z)

@@ -56,8 +56,8 @@ def members(level: Level, group: Array, n_groups: int) -> Any:
     return csc_array((np.ones(starts[-1]), group[inside], starts), (n_groups, len(group)))
 
 
-def _ratio(amount: Array, weight: Array) -> Array:
-    return amount / np.where(weight > 0, weight, np.nan)
+def _ratio(amount: Array, weight: Array, out: Array | None = None) -> Array:
+    return np.divide(amount, np.where(weight > 0, weight, np.nan), out=out)
 
 
 def summed(panel: Panel, level: Level) -> Result:
@@ -194,7 +194,7 @@ class Total:
         weight = self._counted + out
         amount = out * self._totals.outcome.possible(draws.value)
         amount += self._amount
-        return Result(_ratio(amount, weight), weight)
+        return Result(_ratio(amount, weight, out=amount), weight)
 
     @property
     def tally(self) -> Array:
@@ -224,7 +224,8 @@ class Total:
     def quantiles(self, levels: Array) -> Array:
         """Levels x sums x columns."""
         ranks = np.clip(np.round(levels * DRAWS - 0.5).astype(int), 0, DRAWS - 1)
-        return np.sort(self.draws.value, 0)[ranks]
+        draws = self.draws.value
+        return (draws if (draws[1:] >= draws[:-1]).all() else np.sort(draws, 0))[ranks]
 
 
 def _doubt_draws(number: int, chance: float | None) -> Array:

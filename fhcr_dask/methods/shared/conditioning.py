@@ -87,9 +87,13 @@ class FewKnown:
 
     def covariance_of(self, sums: Array) -> Array:
         """Of weighted sums of unknown regions, one a column, given the known."""
+        from scipy.linalg.blas import ssymv
         from scipy.sparse import csr_array
 
-        spread = (csr_array(sums.T) @ self.covariance).T
+        if sums.shape[1] == 1:  # the product is bound by memory, and this reads one triangle
+            spread = ssymv(1.0, self.covariance.T, sums[:, 0])[:, None]
+        else:
+            spread = (csr_array(sums.T) @ self.covariance).T
         explained = self.whiten(spread[self.known])
         return sums.T @ spread - explained.T @ explained
 
