@@ -18,9 +18,9 @@ from .kube.job import render_job as render_job
 from .kube.job import submit_job as submit_job
 from .kube.manifests import JobOptions as JobOptions
 from .kube.upload import upload_grid as upload_grid
+from .live.forecast import Forecast as Forecast
 from .live.forecaster import Forecaster as Forecaster
 from .live.forecaster import predict as predict
-from .live.result import Forecast as Forecast
 from .live.watch import watch as watch
 from .methods.links.scored import Score as Score
 from .methods.regressor import Regressor as Regressor
@@ -40,3 +40,6 @@ from .tables.panels import make_panel as make_panel
 from .tables.returns import read_returns as read_returns
 
 __version__: str
+from .sources.parsers import Bulletin as Bulletin
+from .sources.parsers import FeedParser as FeedParser
+from .sources.parsers import Question as Question

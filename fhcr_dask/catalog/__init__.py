@@ -1,1 +1,1 @@
-"""Names -> methods. Each TOML file here names one family."""
+"""From the names in a grid, built in or from plug-ins, to what they stand for."""

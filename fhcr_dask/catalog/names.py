@@ -1,31 +1,20 @@
 """What each name stands for: the built-in tables, plug-in files and entry points."""
 
-import tomllib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import cache, cached_property
-from pathlib import Path
-from pkgutil import resolve_name
+from functools import cached_property
 from types import ModuleType
-from typing import Any
 
 from fhcr_dask.catalog.plugins import Plugin, defined_in, installed_modules
 from fhcr_dask.core.errors import InputError, suggest
+from fhcr_dask.core.registry import Entry, built_in
 
-KINDS = {"methods": "method", "scores": "link score", "transforms": "link transform"}
-
-
-@dataclass(frozen=True)
-class Entry:
-    name: str
-    target: str | type  # "module:Class" is imported only when needed
-    about: str
-    presets: dict[str, Any] = field(default_factory=dict)
-
-    def load(self) -> Any:
-        return self.target if isinstance(self.target, type) else resolve_name(self.target)
-
-
+KINDS = {
+    "methods": "method",
+    "scores": "link score",
+    "transforms": "link transform",
+    "rules": "rule",
+    "parsers": "feed parser",
+}
 Entries = dict[str, dict[str, Entry]]
 
 
@@ -34,20 +23,12 @@ def _spelling(name: str) -> str:
     return "".join(name.split()).casefold().replace("jgb-", "jbg-")
 
 
-@cache
-def _built_in() -> Entries:
-    entries: Entries = {kind: {} for kind in KINDS}
-    for path in sorted(Path(__file__).parent.glob("*.toml"), key=lambda path: (path.stem != "paper", path)):
-        for kind, table in tomllib.loads(path.read_text("utf-8")).items():
-            for name, row in table.items():
-                entries[kind][_spelling(name)] = Entry(name, row["target"], row["about"], row.get("with", {}))
-    return entries
-
-
 class Catalog:
     def __init__(self, plugins: Iterable[Plugin] = ()) -> None:
         self.plugins = tuple(dict.fromkeys(plugins))
-        self._near = {kind: dict(table) for kind, table in _built_in().items()}
+        self._near = {
+            kind: {_spelling(name): entry for name, entry in built_in()[kind].items()} for kind in KINDS
+        }
         for plugin in self.plugins:
             for kind, entry in _entries_of(plugin.module()):
                 if self._near[kind].setdefault(_spelling(entry.name), entry) is not entry:

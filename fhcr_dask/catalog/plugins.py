@@ -1,4 +1,4 @@
-"""Users' methods and link scores. A plug-in file travels to workers as its source text."""
+"""Users' methods, link scores and feed parsers. A plug-in file travels to workers as its source text."""
 
 import hashlib
 import sys
@@ -45,7 +45,7 @@ def _execute(plugin: Plugin) -> ModuleType:
         line = frames[-1].lineno if frames else getattr(error, "lineno", 1)
         raise InputError(f"{plugin.name}, line {line}: {type(error).__name__}: {error}") from error
     if not defined_in(module):
-        raise InputError(f"{plugin.name} defines no subclass of fhcr_dask.Method or fhcr_dask.Score.")
+        raise InputError(f"{plugin.name} defines no subclass of fhcr_dask.Method, Score or FeedParser.")
     return module
 
 
@@ -62,18 +62,19 @@ def installed_modules() -> list[ModuleType]:
 
 
 def defined_in(module: ModuleType) -> list[tuple[str, type]]:
-    """The module's own public methods and scores, each with its kind."""
+    """The module's own public classes, each with its kind."""
     from fhcr_dask.core.method import Method
     from fhcr_dask.methods.links.scored import Score
+    from fhcr_dask.sources.parsers import FeedParser
 
     found = [
         (kind, value)
         for name, value in vars(module).items()
         if isinstance(value, type) and value.__module__ == module.__name__ and not name.startswith("_")
-        for kind, base in (("methods", Method), ("scores", Score))
+        for kind, base in (("methods", Method), ("scores", Score), ("parsers", FeedParser))
         if issubclass(value, base)
     ]
-    for _, kind in found:
+    for kind in (value for _, value in found if not issubclass(value, FeedParser)):
         # Without the decorator its parameters would be missing from its key, and could not be set.
         if kind.__annotations__ and "__dataclass_fields__" not in vars(kind):
             raise InputError(f"{kind.__name__} has parameters, so put @dataclass(frozen=True) above it.")

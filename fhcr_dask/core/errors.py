@@ -1,6 +1,7 @@
 """The two ways to fail: bad input (exit status 2) and work that broke (exit status 1)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -10,6 +11,15 @@ class InputError(ValueError):
 
 class WorkError(RuntimeError):
     """The input was sound, but the work could not be finished."""
+
+
+@contextmanager
+def placed(place: object) -> Iterator[None]:
+    """Put the place before the message of any `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

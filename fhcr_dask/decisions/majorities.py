@@ -61,3 +61,16 @@ class GroupMajority(Decision):
             "groups_for": in_favour,
             "groups_total": np.full_like(in_favour, self.weights.sum()),
         }
+
+
+def popular(groups: Array, weights: Array) -> Decision:
+    """Like every rule, it is made from the groups and the weights that the grid gives them."""
+    return POPULAR
+
+
+def of_groups(groups: Array, weights: Array) -> Decision:
+    return GroupMajority("groups", weights=weights, needs_people=False)
+
+
+def double(groups: Array, weights: Array) -> Decision:
+    return GroupMajority("double", weights=weights)

@@ -21,7 +21,7 @@ from fhcr_dask.catalog.build import (
 from fhcr_dask.catalog.link_names import parse_links
 from fhcr_dask.catalog.names import Catalog
 from fhcr_dask.catalog.plugins import Plugin
-from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.errors import InputError, placed
 from fhcr_dask.grid.schema import Block, GridFile, read_grid_file
 
 MOST_CONFIGURATIONS = 20_000
@@ -45,15 +45,16 @@ def read_grid(path: str | Path, has_panel: bool = False) -> Grid:
     path = Path(path)
     file = read_grid_file(path, has_panel)
     catalog = Catalog(Plugin.read(path.parent / name) for name in file.plugins)
+    for rule in (file.forecast.rule, *file.forecast.rules.values()):
+        with placed(f"{path}, forecast"):
+            catalog.find("rules", rule)
     blocks: list[tuple[Block, list[Configuration]]] = []
     for block in file.blocks():
-        try:
+        with placed(f'{path}, block "{block.name}"'):
             if any(block.name == other.name for other, _ in blocks):
                 raise InputError("another block has this name.")
             room = MOST_CONFIGURATIONS - sum(len(found) for _, found in blocks)
             blocks.append((block, _configurations(catalog, block, room)))
-        except InputError as error:
-            raise InputError(f'{path}, block "{block.name}": {error}') from error
     return Grid(path, file, catalog, blocks)
 
 

@@ -1,13 +1,10 @@
 """The `[forecast]` table of a grid, which `predict` and `watch` read."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-RuleName = Annotated[
-    Literal["popular", "groups", "double", "swiss"],
-    BeforeValidator(lambda name: name.strip().lower() if isinstance(name, str) else name),
-]
+RuleName = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 
 
 class ForecastSpec(BaseModel):

@@ -5,14 +5,15 @@ return once the mistake is undone. A return is flagged when "as reported" is not
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.method import Training
 from fhcr_dask.core.turnout import usual_turnout
-from fhcr_dask.live.count import Entries
-from fhcr_dask.methods.screening import LeftOut, scale_of
+from fhcr_dask.live.places import Places
+from fhcr_dask.methods.screening import LeftOut
 
 SWAPPED, SLIPPED, TOO_MANY, UNUSUAL = "swapped", "slipped digit", "more votes than voters", "unusual"
 
@@ -27,18 +28,26 @@ _ROUNDS = 12
 
 @dataclass(frozen=True, eq=False)
 class Screening:
-    """One item for each reported region."""
+    """One item for each place."""
 
-    kind: Array  # empty if it is plausible
+    flag: Array  # empty if it is plausible
     expected: Array  # its value, from the others
     expected_valid: Array
 
 
-def screen(training: Training, returns: Entries) -> Screening:
-    """The worst are set right first, so that they cast no suspicion on regions that resemble them."""
-    scale = scale_of(training.panel)
+class _Reported(NamedTuple):
+    index: Array
+    value: Array
+    valid: Array
+    eligible: Array
+
+
+def screen(training: Training, places: Places, rows: Array) -> Screening:
+    """Of these regions. The worst are set right first, so that they cast no suspicion on their likes."""
+    scale = training.panel.outcome
+    returns = _Reported(rows, places.values[rows, 0], places.valid[rows], places.eligible[rows])
     expected_valid, turnout_spread = _expected_valid(training, returns)
-    values, valid, costs = _explanations(returns, scale.is_share)
+    values, valid, costs = _explanations(returns, scale.is_bounded)
     z = scale.to_model(values)
     if training.panel.valid is not None:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -47,7 +56,7 @@ def screen(training: Training, returns: Entries) -> Screening:
     too_many = returns.valid > returns.eligible
 
     left_out, trusted = LeftOut(training, returns.index), z[0].copy()
-    choice, columns = np.zeros(len(returns), int), np.arange(len(returns))
+    choice, columns = np.zeros(len(returns.index), int), np.arange(len(returns.index))
     for number in range(_ROUNDS):
         mean, spread = left_out.predict(trusted)
         total = np.vstack([costs + _misfit((z - mean) / spread), np.full(len(mean), _unusual_cost())])
@@ -58,7 +67,9 @@ def screen(training: Training, returns: Entries) -> Screening:
         now = urgency >= (0.7 if number < _ROUNDS - 3 else 1e-12) * urgency.max()
         choice[now] = best[now]
         trusted = np.where(choice <= 1, z[np.minimum(choice, 1), columns], mean)
-    return Screening(_KINDS[choice], scale.to_values(mean), expected_valid)
+    flag, expected = np.full(len(places.region), "", object), np.full((2, len(places.region)), np.nan)
+    flag[rows], expected[:, rows] = _KINDS[choice], (scale.to_values(mean), expected_valid)
+    return Screening(flag, *expected)
 
 
 def _misfit(deviations: Array) -> Array:
@@ -69,7 +80,7 @@ def _unusual_cost() -> Array:
     return _misfit(np.asarray(_UNUSUAL_BEYOND)) + 2
 
 
-def _explanations(returns: Entries, is_share: bool) -> tuple[Array, Array, Array]:
+def _explanations(returns: _Reported, is_share: bool) -> tuple[Array, Array, Array]:
     """The true value and valid votes under each explanation, and its cost: explanations x returns."""
     value, valid = returns.value, returns.valid
     yes, no = _SLIPS[:, :1] * value, _SLIPS[:, 1:] * (1 - value)
@@ -80,12 +91,12 @@ def _explanations(returns: Entries, is_share: bool) -> tuple[Array, Array, Array
     return values, np.vstack([valid, valid, valid * (yes + no)]), costs
 
 
-def _expected_valid(training: Training, returns: Entries) -> tuple[Array, Array]:
+def _expected_valid(training: Training, returns: _Reported) -> tuple[Array, Array]:
     """Each region's last valid votes, changed as the others' have, and the spread of the logarithm."""
     panel = training.panel
     usual = np.maximum(training.once(usual_turnout)[returns.index], 1)
     if panel.valid is None:
-        return np.full(len(returns), np.nan), usual
+        return np.full(len(returns.index), np.nan), usual
     if panel.eligible is not None:
         # A region may have merged, or its number of voters be the slip: believe whichever fits.
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -1,8 +1,9 @@
 """A method that is fitted once and updated with each new state of the count."""
 
+import codecs
 import datetime as dt
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Self, TypeAlias
@@ -10,33 +11,38 @@ from typing import Self, TypeAlias
 import numpy as np
 import pandas as pd
 
+from fhcr_dask.catalog.names import Catalog
 from fhcr_dask.core.arrays import Array
-from fhcr_dask.core.errors import InputError, WorkError
+from fhcr_dask.core.count import State
+from fhcr_dask.core.errors import InputError, WorkError, placed, suggest
 from fhcr_dask.core.evidence import Evidence
-from fhcr_dask.core.inputs import check_inputs
+from fhcr_dask.core.inputs import check_history, check_inputs
 from fhcr_dask.core.method import Method, Training
+from fhcr_dask.core.outcome import SHARE
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.threads import one_thread
+from fhcr_dask.decisions.majorities import Decision
 from fhcr_dask.grid.expand import Grid, read_grid
-from fhcr_dask.live.count import Count, counts_of_returns, counts_of_snapshot
-from fhcr_dask.live.estimate import Estimate
-from fhcr_dask.live.result import Forecast
-from fhcr_dask.live.rules import Rule, make_rule
+from fhcr_dask.live.forecast import Forecast
+from fhcr_dask.live.geography import matched
+from fhcr_dask.live.places import set_out
 from fhcr_dask.live.settings import choose_method, kept_panel, near
+from fhcr_dask.live.states import stated
+from fhcr_dask.live.vote import VoteForecast
 from fhcr_dask.methods.best import Best
 from fhcr_dask.methods.conformal import Conformal
-from fhcr_dask.sources.switzerland.feed import Snapshot
-from fhcr_dask.sources.switzerland.mergers import Successors, read_mergers, stored_mergers
+from fhcr_dask.sources.parsers import Bulletin, Question
 from fhcr_dask.sources.switzerland.swissvotes import read_recommendations
+from fhcr_dask.store.mergers import stored_mergers
 from fhcr_dask.store.models import StoredTraining, has_state
 from fhcr_dask.store.storage import Storage
 from fhcr_dask.tables.files import Named
-from fhcr_dask.tables.labels import fold, hint
+from fhcr_dask.tables.labels import fold
+from fhcr_dask.tables.mergers import Successors, read_mergers
 from fhcr_dask.tables.returns import read_returns, read_vote_features
 from fhcr_dask.tables.spec import Reading
 
-FEWEST_VOTES = 3
-Table: TypeAlias = str | Path | pd.DataFrame | Named
+ReturnsSource: TypeAlias = str | Path | pd.DataFrame | Named | Bulletin
 _log = logging.getLogger(__name__)
 
 
@@ -55,11 +61,12 @@ class Forecaster:
         rule: str = "popular",
         rules: dict[str, str] | None = None,
         group_weights: dict[str, float] | None = None,
-        features: Sequence[Table] = (),
+        features: Sequence[Path | pd.DataFrame] = (),
         mergers: Successors | None = None,
         before: dt.date | None = None,
         reading: Reading | None = None,
         label: str = "",
+        catalog: Catalog | None = None,
         storage: str | Path | None = None,
     ) -> None:
         self.panel, self.method, self.storage = panel, method or Best(), Storage(storage)
@@ -68,7 +75,7 @@ class Forecaster:
         check_inputs(self.label, self.method, panel)
         if before is not None and panel.dates is None:
             raise InputError("Training before a day needs a date for each vote, which the data lack.")
-        self.group_weights = group_weights or {}
+        self.catalog, self.group_weights = catalog or Catalog(), group_weights or {}
         self.rule = self._rule(rule)
         self.rules = {fold(vote): self._rule(name) for vote, name in (rules or {}).items()}
         self._places = {fold(vote): place for place, vote in enumerate(panel.votes.tolist())}
@@ -89,12 +96,12 @@ class Forecaster:
         grid = grid if isinstance(grid, Grid) else read_grid(grid)
         data, spec, store = grid.file.data, grid.file.forecast, Storage(storage)
         chosen, panel = choose_method(grid, method), kept_panel(data, grid.folder, store)
-        features: list[Table] = [near(grid, spec.features)] if spec.features else []
+        features: list[Path | pd.DataFrame] = [near(grid, spec.features)] if spec.features else []
         features += [read_recommendations(near(grid, spec.swissvotes))] if spec.swissvotes else []
         features += [near(grid, data.votes)] if data.votes else []
         mergers = stored_mergers(data.source, store) if data.source else {}
         mergers |= read_mergers(near(grid, spec.mergers)) if spec.mergers else {}
-        try:
+        with placed(grid.path):
             return cls(
                 panel,
                 chosen.model,
@@ -106,61 +113,77 @@ class Forecaster:
                 before=before,
                 reading=data,
                 label=chosen.label,
+                catalog=grid.catalog,
                 storage=store.location,
             )
-        except InputError as error:
-            raise InputError(f"{grid.path}: {error}") from error
 
     def fit(self) -> Self:
         """Fit now, or load the kept model, so that the first update is as quick as any."""
         self.update(pd.DataFrame({"region": [], "vote": [], "value": []}, dtype=str)).records()
         return self
 
-    def update(self, returns: Table, *, strict: bool = True) -> Forecast:
+    def update(self, returns: ReturnsSource, *, strict: bool = True) -> Forecast:
         """The forecast from all returns so far. Unless `strict`, a region that the data lack is counted."""
-        read = read_returns(returns, self.panel, self.reading, strict=strict)
-        notes = [f"{place}: {text}." for place, text in read.notes]
-        unknown = read.rows["index"].to_numpy() < 0
-        if unknown.any():
-            names = self.panel.regions if self.panel.region_names is None else self.panel.region_names
-            first, *others = read.rows["region"][unknown].unique()
-            which = f'"{first}"' + (f" and {len(others):,} more" if others else "")
-            advice = hint(first, [*self.panel.regions.tolist(), *names.tolist()])
-            if unknown.all():
-                raise InputError(f"{read.name} names no region of the data, only {which}.{advice}")
-            notes.append(f"Not in the data, but counted in the national total: {which}.{advice}")
-        return self._forecast(counts_of_returns(read), None, notes)
-
-    def update_from_feed(self, snapshot: Snapshot, name: str = "The snapshot") -> Forecast:
-        return self._forecast(counts_of_snapshot(snapshot, name, self.panel, self.mergers), snapshot.date, [])
-
-    def _forecast(self, counts: list[Count], day: dt.date | None, notes: list[str]) -> Forecast:
-        training = self._trained_before([count.vote for count in counts], day)
+        bulletin = returns if isinstance(returns, Bulletin) else None
+        if isinstance(returns, Bulletin):
+            read = read_returns(Named("the feed", returns.returns), self.panel, strict=False)
+        else:
+            read = read_returns(returns, self.panel, self.reading, strict=strict)
+        rows, notes = matched(read, self.panel, self.mergers, bulletin is not None and bulletin.lists_all)
+        training = self._trained_before(read.votes, bulletin.day if bulletin else None)
         if (left_out := self.panel.n_votes - training.panel.n_votes) > 0:
             notes.append(f"The last {left_out:,} votes of the data are not earlier, and were not trained on.")
-        estimates = []
-        for count in self._with_features(counts):
-            if len(count.absent(training.panel)) == self.panel.n_regions:
-                raise InputError(f'No region has cast a vote in "{count.vote}", and none is still open.')
-            try:
-                with one_thread():
-                    method = training.once(_with_intervals, self.method)
-                    estimates.append(Estimate(training, method, count, self._rule_of(count)))
-            except (InputError, WorkError):
-                raise
-            except Exception as error:
-                raise WorkError(f"{self.label} failed: {type(error).__name__}: {error}") from error
-        return Forecast(estimates, self.label, tuple(notes))
+        features = np.where(np.isnan(read.vote_features), self._features_of(read.votes), read.vote_features)
+        votes = [
+            self._forecast(training, vote, of_vote, rows[rows["vote"] == vote], bulletin)
+            for vote, of_vote in zip(read.votes, features, strict=True)
+        ]
+        return Forecast(votes, self.label, tuple(notes))
 
-    def _trained_before(self, votes: list[str], day: dt.date | None) -> StoredTraining:
+    def parse(self, source: Named) -> Named | Bulletin:
+        """A snapshot as the first parser that recognises it reads it, a plug-in's first; or else as it is."""
+        assert isinstance(source.content, bytes)
+        content = source.content.removeprefix(codecs.BOM_UTF8)
+        for entry in reversed(self.catalog.entries("parsers")):
+            parser = entry.load()()
+            try:
+                if parser.recognises(content):
+                    found = parser.parse(content)
+                    return found if isinstance(found, Bulletin) else Bulletin(found)
+            except Exception as error:
+                cause = error if isinstance(error, InputError) else f"{entry.name} failed on it: {error!r}"
+                raise InputError(f"{source.name}: {cause}") from error
+        if content.lstrip().startswith((b"{", b"[")):
+            raise InputError(f"{source.name} is JSON that no feed parser recognises. A plug-in can add one.")
+        return source
+
+    def _forecast(
+        self, training: Training, vote: str, features: Array, rows: pd.DataFrame, bulletin: Bulletin | None
+    ) -> VoteForecast:
+        question = (bulletin.questions if bulletin else {}).get(vote, Question())
+        places = set_out(rows, training.panel, bulletin)
+        state = stated(training, places, bulletin is not None and bulletin.lists_all)
+        if (state[: self.panel.n_regions] == State.ABSENT).all():
+            raise InputError(f'No region has cast a vote in "{vote}", and none is still open.')
+        decision = self._rule_of(vote, question)
+        try:
+            with one_thread():
+                method = training.once(_with_intervals, self.method)
+                forecast = VoteForecast(training, method, vote, question, decision, features, places, state)
+                forecast.totals.at("nation")  # so that a method fails here, and not when a table is read
+        except (InputError, WorkError):
+            raise
+        except Exception as error:
+            raise WorkError(f"{self.label} failed: {type(error).__name__}: {error}") from error
+        return forecast
+
+    def _trained_before(self, votes: Sequence[str], day: dt.date | None) -> StoredTraining:
         panel, dates = self.panel, self.panel.dates
         count = min(self._places.get(fold(vote), panel.n_votes) for vote in votes)
-        cause = f'"{panel.votes[count]}" is a vote of the data, and only' if count < panel.n_votes else "Only"
         if dates is not None:
             days = [np.datetime64(limit) for limit in (day, self.before) if limit] + list(dates[count:][:1])
-            count = int(np.searchsorted(dates, min(days))) if days else count
-        if count < FEWEST_VOTES:
-            raise InputError(f"{cause} {count} earlier votes remain to train on; {FEWEST_VOTES} are needed.")
+            count = panel.votes_before(min(days)) if days else count
+        check_history(self.label, self.method, count, f'Few votes of the data come before "{votes[0]}"')
         if self._training is None or self._training.panel.n_votes != count:
             earlier = panel if count == panel.n_votes else panel.select(slice(count))
             self._training = StoredTraining(earlier, self.storage)
@@ -168,9 +191,8 @@ class Forecaster:
                 _log.warning("Fitting %s on %d votes. The model is kept for next time.", self.label, count)
         return self._training
 
-    def _with_features(self, counts: list[Count]) -> Iterator[Count]:
-        """What the returns do not give comes from the tables of features, or from the data."""
-        votes = tuple(count.vote for count in counts)
+    def _features_of(self, votes: tuple[str, ...]) -> Array:
+        """From the tables of features, or else from the data."""
         if votes not in self._features:
             found = np.full((len(votes), len(self.panel.vote_feature_names)), np.nan)
             for table in self.features if found.size else ():
@@ -180,24 +202,31 @@ class Forecaster:
                 if (place := self._places.get(fold(vote))) is not None:
                     np.copyto(row, self.panel.vote_features[place], where=np.isnan(row))
             self._features[votes] = found
-        for count, row in zip(counts, self._features[votes], strict=True):
-            yield replace(count, features=np.where(np.isnan(count.features), row, count.features))
+        return self._features[votes]
 
-    def _rule(self, name: str) -> Rule:
-        if name != "popular" and not self.panel.is_share:
-            raise InputError(
-                f'the rule "{name}" needs shares of yes votes, and the data hold another quantity.'
-            )
-        return make_rule(name, self.panel.group_names, self.group_weights)
+    def _rule(self, name: str) -> Decision:
+        entry, groups = self.catalog.find("rules", name), self.panel.group_names
+        if entry.name != "popular" and self.panel.outcome != SHARE:
+            raise InputError(f'the rule "{name}" needs shares of yes votes, which the data do not hold.')
+        weights = dict.fromkeys(map(fold, groups.tolist()), 1.0)
+        for group, weight in self.group_weights.items():
+            if fold(group) not in weights:
+                raise InputError(
+                    f'group_weights: there is no group "{group}".{suggest(group, groups.tolist())}'
+                )
+            weights[fold(group)] = weight
+        return replace(
+            entry.load()(groups, np.array([*weights.values()])), name=entry.name, about=entry.about
+        )
 
-    def _rule_of(self, count: Count) -> Rule:
-        if fold(count.vote) in self.rules:
-            return self.rules[fold(count.vote)]
+    def _rule_of(self, vote: str, question: Question) -> Decision:
+        if fold(vote) in self.rules or question.rule is None:
+            return self.rules.get(fold(vote), self.rule)
         try:
-            return self.rule if count.rule is None else self._rule(count.rule)
+            return self._rule(question.rule)
         except InputError as error:
-            cure = f'To leave the cantons out, set rules = {{ {count.vote} = "popular" }} under [forecast].'
-            raise InputError(f"Vote {count.vote} needs a double majority, but {error} {cure}") from error
+            cure = f'To leave the groups out, set rules = {{ {vote} = "popular" }} under [forecast].'
+            raise InputError(f"The feed gives vote {vote} its rule, but {error} {cure}") from error
 
 
 def _with_intervals(training: Training, method: Method) -> Method:
@@ -209,7 +238,7 @@ def _with_intervals(training: Training, method: Method) -> Method:
 
 def predict(
     grid: str | Path,
-    returns: Table,
+    returns: ReturnsSource,
     method: str | None = None,
     *,
     rule: str | None = None,

@@ -11,6 +11,7 @@ from fhcr_dask.sources import load
 from fhcr_dask.store.keys import digest
 from fhcr_dask.store.panels import read_panel, write_panel
 from fhcr_dask.store.storage import Storage
+from fhcr_dask.tables import spec as spec_module
 from fhcr_dask.tables.spec import DataSpec
 
 DEFAULT_METHOD = "Best"
@@ -34,7 +35,7 @@ def kept_panel(spec: DataSpec, folder: Path, storage: Storage) -> Panel:
 def _kept_path(spec: DataSpec, folder: Path) -> str | None:
     """None if a file cannot be read, which the readers explain better."""
     hashes = []
-    for path in [*load.data_files(spec, folder), *sorted(Path(load.__file__).parent.glob("*.py"))]:
+    for path in [*load.data_files(spec, folder), *sorted(Path(spec_module.__file__).parent.glob("*.py"))]:
         if not path.is_file():
             return None
         with path.open("rb") as file:

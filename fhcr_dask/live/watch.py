@@ -18,8 +18,8 @@ from fhcr_dask.core.errors import InputError
 from fhcr_dask.live.board import Board
 from fhcr_dask.live.feeds import STAMP, Feed, Fetched, FolderFeed, Unavailable, open_feed, time_in
 from fhcr_dask.live.forecaster import Forecaster
-from fhcr_dask.live.result import FORMAT
 from fhcr_dask.report.live.page import render_page
+from fhcr_dask.store.arrays import FORMAT
 from fhcr_dask.store.keys import digest
 from fhcr_dask.store.panels import panel_hash
 from fhcr_dask.store.storage import Storage

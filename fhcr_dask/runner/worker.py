@@ -43,7 +43,7 @@ class UnfitWorkerError(WorkError):
 def package_hash() -> str:
     """Of all the package's code, as it was when this process first took part in a run."""
     package = Path(__file__).parents[1]
-    files = sorted([*package.rglob("*.py"), *package.glob("catalog/*.toml")])
+    files = sorted([*package.rglob("*.py"), *package.rglob("names.toml")])
     return digest([path.read_text("utf-8", "replace") for path in files])
 
 

@@ -1,6 +1,5 @@
 """From publishers' own files to stored data sets: one module for each format, with a function `build`."""
 
-import importlib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,12 +9,13 @@ import numpy as np
 
 from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.registry import built_in
 from fhcr_dask.sources.load import is_built_in
-from fhcr_dask.sources.switzerland.mergers import store_mergers
+from fhcr_dask.store.mergers import store_mergers
 from fhcr_dask.store.panels import dataset_path, write_panel
 from fhcr_dask.store.storage import Storage
 
-FORMATS = {"swiss-feed": "switzerland.history", "california": "california", "colorado": "colorado"}
+FORMATS = built_in()["formats"]
 
 
 def import_data(
@@ -34,7 +34,7 @@ def import_data(
     for path in given:
         if not path.exists():
             raise InputError(f"{path}: No such file or directory.")
-    recipe = importlib.import_module(f"{__package__}.{FORMATS[format]}")
+    recipe = FORMATS[format].load()
     panel, mergers = recipe.build(given)
     panel = replace(_with_size_and_place(panel), name=name, credit=recipe.CREDIT)
     store = Storage(storage)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.registry import built_in
 from fhcr_dask.sources.synthetic import synthetic_country
 from fhcr_dask.store.panels import dataset_names, dataset_path, read_panel, write_panel
 from fhcr_dask.store.storage import Storage
@@ -17,7 +18,7 @@ from fhcr_dask.tables.spec import FILES, DataSpec
 if TYPE_CHECKING:
     from fhcr_dask.tables.table import Note
 
-DOWNLOADABLE = ("swiss-1981-2014",)
+DOWNLOADABLE = built_in()["downloads"]
 SYNTHETIC_REGIONS = range(20, 200_001)
 
 
@@ -83,10 +84,9 @@ def load_source(name: str, storage: Storage) -> Panel:
 
 def fetch(name: str, source: str | Path | None = None, storage: str | Path | None = None) -> Panel:
     """Download a public data set, or take it from the local copy `source`; check it and store it."""
-    from fhcr_dask.sources.switzerland import paper_data as swiss
-
     if name not in DOWNLOADABLE:
         raise InputError(f'"{name}" cannot be fetched. Choose from: {", ".join(DOWNLOADABLE)}.')
-    panel = swiss.download() if source is None else swiss.read_archive(Path(source))
+    origin = DOWNLOADABLE[name].load()
+    panel = origin.download() if source is None else origin.read_archive(Path(source))
     write_panel(Storage(storage), dataset_path(name), panel)
     return panel

@@ -19,13 +19,15 @@ from fhcr_dask.tables.table import Note, Table
 from fhcr_dask.tables.total_rows import without_sums
 
 UNNAMED_VOTE = "next"
+_TRUTH = {"true": 1, "yes": 1, "1": 1, "false": 0, "no": 0, "0": 0}
 
 
 @dataclass(frozen=True, eq=False)
 class Returns:
-    """`rows` has one row for each region that has reported in a vote, with the columns `row` (its number
+    """`rows` has one row for each region listed in a vote, with the columns `row` (its number
     in the file), `vote`, `region` (as written), `index` (its place in the panel, or -1), `value` (a share is
-    a fraction; NaN if no votes were cast), `valid` and `eligible` (NaN if not given)."""
+    a fraction; NaN if no votes are in), `name` and `group` (empty if not given), and `valid`, `eligible`,
+    `part` (the fraction counted) and `final` (1 or 0), which are NaN if not given."""
 
     name: str
     votes: tuple[str, ...]  # at least one
@@ -55,8 +57,6 @@ def read_returns(
         features = _by_vote(table, votes, panel)
 
     cells = without_sums(table, cells, by_arithmetic=bool((_match(cells.region, panel) < 0).any()))
-    reported = ~np.isnan(cells.value) if cells.valid is None else ~np.isnan(cells.value) | (cells.valid == 0)
-    cells = cells[reported]
     index = _match(cells.region, panel)
     if strict:
         known = [
@@ -74,8 +74,25 @@ def read_returns(
         "value": cells.value,
         "valid": np.nan if cells.valid is None else cells.valid,
         "eligible": np.nan if cells.eligible is None else cells.eligible,
+        **{
+            role: table.labels(role)[cells.row].texts() if table.has(role) else ""
+            for role in ("name", "group")
+        },
+        "part": np.nan,
+        "final": _final(table)[cells.row],
     }
     return Returns(table.name, tuple(votes), features, pd.DataFrame(rows), tuple(table.notes))
+
+
+def _final(table: Table) -> Array:
+    if not table.has("final"):
+        return np.full(len(table), np.nan)
+    labels = table.labels("final")
+    final = labels.spread((_TRUTH.get(fold(name), -1) for name in labels.names), np.nan)
+    table.refuse(
+        final < 0, lambda row: f"{table.cell(table.need('final')[0], row)} is neither true nor false."
+    )
+    return final
 
 
 def read_vote_features(

@@ -9,7 +9,7 @@ from fhcr_dask.core.errors import suggest
 Role = Literal[
     "region", "vote", "value", "yes", "no", "valid", "eligible",
     "name", "weight", "group", "x", "y", "lat", "lon",
-    "date", "official", "time", "neighbour",
+    "date", "official", "time", "neighbour", "final",
 ]  # fmt: skip
 ROLES: tuple[str, ...] = get_args(Role)
 KEY_ROLES = ("region", "vote", "neighbour", "group")

@@ -5,9 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fhcr_dask import Forecaster, InputError, tally
-from fhcr_dask.live.rules import make_rule
-from tests.building import build, evidence_of, split, write_grid
+from fhcr_dask import Forecaster, InputError
+from fhcr_dask.backtest.protocol import Backtest, Setting
+from fhcr_dask.backtest.scores import score
+from fhcr_dask.core.totals import Result
+from fhcr_dask.methods.best import Best
+from fhcr_dask.methods.conformal import Conformal
+from fhcr_dask.sources.switzerland.rules import double_majority
+from tests.building import build, split, write_grid
 from tests.command import fhcr
 from tests.swiss_day import returns_of
 
@@ -41,15 +46,25 @@ def test_a_fully_counted_group_is_exact_while_others_are_open(forecaster, counte
     assert groups.index[groups["low"] == groups["high"]].tolist() == ["canton 1"]
 
 
-def test_a_forecast_is_the_backtests_prediction(counted):
-    method, (training, votes) = build("WeightedVec+Delta"), split(counted, 1)
-    forecast = Forecaster(counted, method).update(first(counted, 40))
-    evidence = evidence_of(counted, votes, np.arange(40))
-    prediction = training.predict(method, evidence)
-    np.testing.assert_allclose(forecast.regions["estimate"], 100 * prediction.mean[:, 0], atol=1e-6)
-    assert forecast.national["estimate"][0] == pytest.approx(
-        100 * tally.national(training, evidence, prediction)
-    )
+@pytest.mark.parametrize(
+    "method", [Best(steps=20), Conformal(build("WeightedVec+Delta"))], ids=["Best", "Conformal"]
+)
+@pytest.mark.parametrize("n_known", [1, 40])
+def test_a_backtest_scores_the_estimate_interval_and_chance_that_predict_gives(counted, method, n_known):
+    training, draw = split(counted, 1)[0], np.random.default_rng(1).random(counted.n_regions)
+    case = next(Backtest(counted, Setting(1)).cases(training, draw, [n_known]))
+    scores = score(training, case, training.predict(method, case.evidence))[0]
+    forecast = Forecaster(counted, method).update(returns_of(counted, -1, case.evidence.known))
+    live, regions = forecast.national.iloc[0], forecast.regions.iloc[case.evaluated]
+    truth = 100 * np.average(counted.values[:, -1], weights=counted.valid[:, -1])
+    expected = {
+        "national_mae": abs(live["estimate"] - truth),
+        "national_width_90": live["high"] - live["low"],
+        "brier": (live["p_pass"] - (truth > 50)) ** 2,
+        "rmse": np.sqrt(np.square(regions["estimate"] - 100 * case.answers[:, 0]).mean()),
+        "width_90": (regions["high"] - regions["low"]).mean(),
+    }
+    assert {name: scores[name].item() for name in expected} == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -102,9 +117,10 @@ def test_an_unknown_region_is_named_or_counted(forecaster, counted):
     ids=["11", "a tie", "12", "13"],
 )
 def test_the_swiss_majority_of_cantons(cantons, passes):
-    rule = make_rule("swiss", np.arange(1, 27).astype(str), {})
-    assert rule.group_weights.sum() == 23
-    assert rule.groups_agree(np.where(np.isin(np.arange(1, 27), cantons), 0.51, 0.5)) == passes
+    rule = double_majority(np.arange(1, 27).astype(str), None)
+    shares = np.where(np.isin(np.arange(1, 27), cantons), 0.51, 0.5)[None, :, None]
+    assert rule.weights.sum() == 23
+    assert rule.groups_agree(lambda level: Result(shares, None)).item() == passes
 
 
 def test_a_double_majority_is_no_likelier_than_either(forecaster, counted):

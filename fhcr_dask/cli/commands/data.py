@@ -1,13 +1,12 @@
 """`fhcr-dask data`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fhcr_dask.cli.app import GridArgument, StorageOption, app
+from fhcr_dask.core.registry import built_in
 
 if TYPE_CHECKING:
     from fhcr_dask.core.panel import Panel
@@ -16,9 +15,13 @@ data = typer.Typer(help="Fetch, import and check data sets.", no_args_is_help=Tr
 app.add_typer(data, name="data")
 
 
+def _names(kind: str) -> str:
+    return ", ".join(built_in()[kind])
+
+
 @data.command()
 def fetch(
-    name: Annotated[str, typer.Argument(help="A public data set: swiss-1981-2014.")],
+    name: Annotated[str, typer.Argument(help=f"A public data set: {_names('downloads')}.")],
     source: Annotated[Path | None, typer.Option("--from", help="A local copy of its archive.")] = None,
     storage: StorageOption = None,
 ) -> None:
@@ -28,20 +31,18 @@ def fetch(
     _announce(load.fetch(name, source, storage))
 
 
-@data.command("import")
+@data.command(
+    "import", epilog="\n\n".join(f"{entry.name}: {entry.about}" for entry in built_in()["formats"].values())
+)
 def import_(
-    format: Annotated[str, typer.Argument(metavar="FORMAT", help="swiss-feed, california or colorado.")],
+    format: Annotated[str, typer.Argument(metavar="FORMAT", help=f"One of {_names('formats')}.")],
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="The publisher's files, or folders of them.")
     ],
     name: Annotated[str, typer.Option(help="The name to store it under, for a grid's data.source.")],
     storage: StorageOption = None,
 ) -> None:
-    """Build a data set from a publisher's own files and store it.
-
-    swiss-feed takes the Federal Statistical Office's .json snapshots and, in any order, optional tables:
-    Swissvotes, mergers (old_id, new_id, date), regions (region, lon, lat) and arrivals (vote, region, time).
-    """
+    """Build a data set from a publisher's own files and store it."""
     from fhcr_dask.sources.importing import import_data
 
     _announce(import_data(format, paths, name, storage))
@@ -61,7 +62,7 @@ def check(grid: GridArgument, storage: StorageOption = None) -> None:
         print(f"{item:18}{description}")
 
 
-def _announce(panel: Panel) -> None:
+def _announce(panel: "Panel") -> None:
     print(
         f"Stored {panel.label}: {panel.n_regions:,} regions x {panel.n_votes:,} votes. Data: {panel.credit}."
     )

@@ -11,6 +11,7 @@ import typer
 
 from fhcr_dask.cli.app import GridArgument, StorageOption, app
 from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.registry import built_in
 
 if TYPE_CHECKING:
     from fhcr_dask.live.forecaster import Forecaster
@@ -19,7 +20,8 @@ MethodOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="A method, or a configuration of the grid. [default: Best]")
 ]
 RuleOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="popular, swiss, groups or double. [default: the grid's]")
+    str | None,
+    typer.Option(metavar="NAME", help=f"One of {', '.join(built_in()['rules'])}. [default: the grid's]"),
 ]
 BeforeOption = Annotated[
     dt.datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="DAY", help="Train on earlier days only.")
@@ -46,7 +48,7 @@ def predict(
         raise InputError("Give --json or --csv, not both.")
     forecaster = forecaster_of(grid, method, rule, before, storage)
 
-    from fhcr_dask.live.result import check_target
+    from fhcr_dask.live.forecast import check_target
     from fhcr_dask.report.live.text import forecast_text
     from fhcr_dask.store.text import csv_bytes
 

@@ -20,7 +20,7 @@ def watch(
     grid: GridArgument,
     feed: Annotated[
         str,
-        typer.Option(metavar="URL_OR_PATH", help="The Swiss feed, a returns file, or a folder to replay."),
+        typer.Option(metavar="URL_OR_PATH", help="A feed, a returns file, or a folder to replay."),
     ],
     out: Annotated[Path, typer.Option(help="The folder for the page, the JSON and snapshots.")] = Path(
         "live"

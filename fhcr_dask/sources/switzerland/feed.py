@@ -4,14 +4,19 @@ import codecs
 import datetime as dt
 from dataclasses import dataclass
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
+import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from fhcr_dask.core.errors import InputError
+from fhcr_dask.sources.parsers import Bulletin, FeedParser, Question
 from fhcr_dask.tables import limits
 from fhcr_dask.tables.content import unpack
+from fhcr_dask.tables.mergers import Successors
 
+ZONE = ZoneInfo("Europe/Zurich")
 ABROAD = 9000  # entries from this number on are Swiss abroad and postal votes, not municipalities
 _TIE_BREAK = 3  # the last digit of such a question's id
 
@@ -89,7 +94,7 @@ class Snapshot:
     and eligible (NaN where absent). An entry that is not counted may hold a partial count."""
 
     date: dt.date
-    timestamp: dt.datetime  # Swiss local time, without a zone
+    timestamp: dt.datetime
     votes: tuple[FeedVote, ...]
     entries: pd.DataFrame
 
@@ -107,7 +112,50 @@ def parse_snapshot(content: bytes, name: str = "The snapshot") -> Snapshot:
         kind = ForeignFeed if len(first["loc"]) <= 1 else InputError
         raise kind(f"{name} is not a federal voting-day feed ({place}: {first['msg']}).") from error
     votes = feed.schweiz.vorlagen
-    return Snapshot(feed.abstimmtag, feed.timestamp, tuple(map(_describe, votes)), _entries(votes, name))
+    return Snapshot(
+        feed.abstimmtag,
+        feed.timestamp.replace(tzinfo=ZONE),
+        tuple(map(_describe, votes)),
+        _entries(votes, name),
+    )
+
+
+class FederalFeed(FeedParser):
+    def recognises(self, content: bytes) -> bool:
+        return b'"abstimmtag"' in content
+
+    def parse(self, content: bytes) -> Bulletin:
+        snapshot = parse_snapshot(content)
+        entries = snapshot.entries
+        returns = entries.drop(columns="canton_name").rename(columns={"canton": "group", "counted": "final"})
+        returns.loc[returns["yes"].isna() | returns["no"].isna(), ["yes", "no"]] = np.nan
+        return Bulletin(
+            returns,
+            snapshot.timestamp,
+            snapshot.date,
+            {vote.id: _question(vote) for vote in snapshot.votes},
+            dict(entries[["canton", "canton_name"]].drop_duplicates().to_numpy()),
+            lists_all=True,
+        )
+
+
+def _question(vote: FeedVote) -> Question:
+    return Question(
+        vote.title + (" (tie-break: yes stands for the first option)" if vote.tie_break else ""),
+        "swiss" if vote.double_majority and not vote.tie_break else "popular",
+        vote.counted,
+        vote.yes / (vote.yes + vote.no) if vote.counted and vote.yes and vote.no else None,
+    )
+
+
+def apply_mergers(entries: pd.DataFrame, successors: Successors) -> pd.DataFrame:
+    """A snapshot's entries with merged municipalities summed. A sum is counted once all its parts are."""
+    region = entries["region"].map(lambda region: successors.get(region, region))
+    # A number that survives its merger comes first, so that it gives the name and the canton.
+    ordered = entries.assign(region=region).iloc[np.argsort(region != entries["region"], kind="stable")]
+    parts = ordered.groupby(["vote", "region"], sort=False)
+    merged = parts[["name", "canton", "canton_name"]].first().assign(counted=parts["counted"].all())
+    return merged.join(parts[["yes", "no", "eligible"]].sum(min_count=1)).reset_index()
 
 
 def _describe(vote: _Vote) -> FeedVote:

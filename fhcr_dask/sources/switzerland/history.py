@@ -2,21 +2,20 @@
 
 import datetime as dt
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import pandas as pd
 
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.sources.importing import files_in
-from fhcr_dask.sources.switzerland.feed import ABROAD, ForeignFeed, Snapshot, parse_snapshot
-from fhcr_dask.sources.switzerland.mergers import Successors, apply_mergers, read_mergers
+from fhcr_dask.sources.switzerland.feed import ABROAD, ForeignFeed, Snapshot, apply_mergers, parse_snapshot
 from fhcr_dask.sources.switzerland.swissvotes import read_recommendations
 from fhcr_dask.tables import limits
 from fhcr_dask.tables.content import read_content
 from fhcr_dask.tables.dates import read_times
 from fhcr_dask.tables.files import Named, Source, read_table
 from fhcr_dask.tables.header import NoHeader
+from fhcr_dask.tables.mergers import Successors, read_mergers
 from fhcr_dask.tables.panels import read_own, warn
 from fhcr_dask.tables.spec import Reading
 from fhcr_dask.tables.table import Note
@@ -111,7 +110,7 @@ def _read_days(
             last[snapshot.date] = snapshot
         if snapshot.timestamp.date() == snapshot.date:
             counted = apply_mergers(snapshot.entries, mergers).query("counted")
-            time = snapshot.timestamp.replace(tzinfo=ZoneInfo("Europe/Zurich")).timestamp()
+            time = snapshot.timestamp.timestamp()
             seen.append(counted[["vote", "region"]].assign(time=time))
     arrivals = pd.concat(seen).astype({"time": float}).groupby(["vote", "region"], as_index=False).min()
     has_order = arrivals.groupby("vote")["time"].transform("nunique") > 1

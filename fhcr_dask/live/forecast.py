@@ -1,0 +1,116 @@
+"""A forecast as tables, and as JSON, CSV or Parquet."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.threads import one_thread
+from fhcr_dask.live import rows
+from fhcr_dask.live.rows import Columns
+from fhcr_dask.live.vote import VoteForecast
+from fhcr_dask.store.arrays import FORMAT, table_bytes
+from fhcr_dask.store.storage import Storage
+from fhcr_dask.store.text import csv_bytes
+
+SUFFIXES = (".json", ".csv", ".parquet")
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Tables with a `vote` column. Shares are in percent, intervals hold 90%, probabilities are 0 to 1."""
+
+    votes: Sequence[VoteForecast]
+    method: str
+    notes: tuple[str, ...] = ()
+
+    @property
+    def panel(self) -> Panel:
+        """The training votes."""
+        return self.votes[0].training.panel
+
+    @cached_property
+    def national(self) -> pd.DataFrame:
+        return self._frame(rows.national)
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        return self._frame(rows.groups)
+
+    @cached_property
+    def regions(self) -> pd.DataFrame:
+        """`status` is counted, flagged, predicted or absent."""
+        return self._frame(rows.regions)
+
+    @cached_property
+    def flags(self) -> pd.DataFrame:
+        """`in_totals` is false where the region's prediction stands in for its return."""
+        return self._frame(rows.flags)
+
+    def _frame(self, columns: Callable[[VoteForecast], Columns]) -> pd.DataFrame:
+        with one_thread():
+            frames = [pd.DataFrame({"vote": vote.vote} | columns(vote)) for vote in self.votes]
+        return pd.concat(frames, ignore_index=True) if len(frames) > 1 else frames[0]
+
+    def table(self) -> pd.DataFrame:
+        """The nation, the groups and the regions in one table, told apart by `level`."""
+        levels = {"nation": self.national, "group": self.groups, "region": self.regions}
+        table = pd.concat([frame.assign(level=level) for level, frame in levels.items()], ignore_index=True)
+        first = ["vote", "level", "group", "region", "name", "estimate", "low", "high"]
+        table = table[[*first, *table.columns.difference(first, sort=False)]]
+        return table.assign(data=self.panel.label) if self.panel.synthetic else table
+
+    def records(self) -> list[dict[str, Any]]:
+        """One object for each vote, as `predict --json` prints them. What is unknown is None."""
+        with one_thread():
+            return [
+                {
+                    "format": FORMAT,
+                    "vote": vote.vote,
+                    "method": self.method,
+                    "data": self.panel.label,
+                    "unit": self.panel.outcome.unit,
+                    "outcome": self.panel.outcome.name,
+                    "national": _records(rows.national(vote))[0],
+                    "groups": _records(rows.groups(vote)),
+                    "regions": _records(rows.regions(vote)),
+                    "flags": _records(rows.flags(vote)),
+                }
+                for vote in self.votes
+            ]
+
+    def to_json(self) -> str:
+        return json.dumps(self.records(), allow_nan=False)
+
+    def save(self, path: str | Path) -> None:
+        """Write `records` as .json, or `table` as .csv or .parquet."""
+        path = Path(path)
+        check_target(path)
+        if (suffix := path.suffix.lower()) == ".parquet":
+            content = table_bytes(pa.Table.from_pandas(self.table(), preserve_index=False))
+        else:
+            content = csv_bytes(self.table()) if suffix == ".csv" else self.to_json().encode()
+        Storage(path.parent).write(path.name, content)
+
+
+def check_target(path: Path) -> None:
+    """Refuse to overwrite what is not a forecast, such as the returns themselves."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path} must end in one of {', '.join(SUFFIXES)}.")
+    if path.is_dir() or (path.is_file() and (content := path.read_bytes()) and b"p_pass" not in content):
+        raise InputError(f"{path} exists and is not a forecast. Name another file.")
+
+
+def _records(columns: Columns) -> list[dict[str, Any]]:
+    lists = (
+        [None if cell != cell else cell for cell in np.asarray(cells).tolist()] for cells in columns.values()
+    )
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
