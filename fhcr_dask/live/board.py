@@ -12,7 +12,7 @@ from fhcr_dask.tables import limits
 from fhcr_dask.tables.content import unpack
 from fhcr_dask.tables.files import Named
 
-_TRACKED = ("estimate", "low", "high", "p_pass", "tally", "counted", "regions")
+_TRACKED = ("estimate", "low", "high", "p_pass", "tally", "counted", "regions", "percent_counted", "final")
 
 
 @dataclass

@@ -13,9 +13,7 @@ from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.method import Training
 from fhcr_dask.core.turnout import usual_turnout
 from fhcr_dask.live.places import Places
-from fhcr_dask.methods.screening import LeftOut
-
-SWAPPED, SLIPPED, TOO_MANY, UNUSUAL = "swapped", "slipped digit", "more votes than voters", "unusual"
+from fhcr_dask.methods.screening import SLIPPED, SWAPPED, TOO_MANY, UNUSUAL, LeftOut
 
 _KINDS = np.array(["", SWAPPED, *[SLIPPED] * 6, UNUSUAL, TOO_MANY])
 _SLIPS = np.array([(10, 1), (0.1, 1), (1, 10), (1, 0.1), (10, 10), (0.1, 0.1)])  # factors on yes and no
@@ -36,7 +34,7 @@ class Screening:
 
 
 class _Reported(NamedTuple):
-    index: Array
+    rows: Array
     value: Array
     valid: Array
     eligible: Array
@@ -55,8 +53,8 @@ def screen(training: Training, places: Places, rows: Array) -> Screening:
     costs[valid > returns.eligible] = np.inf
     too_many = returns.valid > returns.eligible
 
-    left_out, trusted = LeftOut(training, returns.index), z[0].copy()
-    choice, columns = np.zeros(len(returns.index), int), np.arange(len(returns.index))
+    left_out, trusted = LeftOut(training, returns.rows), z[0].copy()
+    choice, columns = np.zeros(len(returns.rows), int), np.arange(len(returns.rows))
     for number in range(_ROUNDS):
         mean, spread = left_out.predict(trusted)
         total = np.vstack([costs + _misfit((z - mean) / spread), np.full(len(mean), _unusual_cost())])
@@ -94,13 +92,13 @@ def _explanations(returns: _Reported, is_share: bool) -> tuple[Array, Array, Arr
 def _expected_valid(training: Training, returns: _Reported) -> tuple[Array, Array]:
     """Each region's last valid votes, changed as the others' have, and the spread of the logarithm."""
     panel = training.panel
-    usual = np.maximum(training.once(usual_turnout)[returns.index], 1)
+    usual = np.maximum(training.once(usual_turnout)[returns.rows], 1)
     if panel.valid is None:
-        return np.full(len(returns.index), np.nan), usual
+        return np.full(len(returns.rows), np.nan), usual
     if panel.eligible is not None:
         # A region may have merged, or its number of voters be the slip: believe whichever fits.
         with np.errstate(divide="ignore", invalid="ignore"):
-            grown = usual * returns.eligible / panel.eligible[returns.index, -1]
+            grown = usual * returns.eligible / panel.eligible[returns.rows, -1]
             fits = np.abs(np.log(returns.valid / grown)) < np.abs(np.log(returns.valid / usual))
         usual = np.where(fits & (np.abs(grown / usual - 1) > 0.1), grown, usual)
     ratios = np.log(returns.valid / usual)

@@ -56,7 +56,7 @@ def groups(vote: VoteForecast) -> Columns:
     labels, draws = vote.training.panel.group_names, vote.totals.draws("groups").value[:, :, 0]
     p_yes = np.where(np.isnan(draws[0]), np.nan, (draws > HALF).mean(0))
     columns = {"group": labels, "name": vote.places.group_names, **_sums(vote, "groups")}
-    order = sorted(range(len(labels)), key=lambda row: natural(labels[row]))
+    order = sorted(range(len(labels)), key=lambda row: natural(str(labels[row])))
     return {name: cells[order] for name, cells in (columns | {"p_yes": _chance(vote, p_yes)}).items()}
 
 

@@ -8,10 +8,9 @@ from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.grid.expand import Grid
 from fhcr_dask.sources import load
-from fhcr_dask.store.keys import digest
+from fhcr_dask.store.keys import code_hash, digest
 from fhcr_dask.store.panels import read_panel, write_panel
 from fhcr_dask.store.storage import Storage
-from fhcr_dask.tables import spec as spec_module
 from fhcr_dask.tables.spec import DataSpec
 
 DEFAULT_METHOD = "Best"
@@ -35,12 +34,12 @@ def kept_panel(spec: DataSpec, folder: Path, storage: Storage) -> Panel:
 def _kept_path(spec: DataSpec, folder: Path) -> str | None:
     """None if a file cannot be read, which the readers explain better."""
     hashes = []
-    for path in [*load.data_files(spec, folder), *sorted(Path(spec_module.__file__).parent.glob("*.py"))]:
+    for path in load.data_files(spec, folder):
         if not path.is_file():
             return None
         with path.open("rb") as file:
             hashes.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
-    return f"parsed/{digest(spec.model_dump(), hashes)}.parquet"
+    return f"parsed/{digest(spec.model_dump(), hashes, code_hash(load.__name__))}.parquet"
 
 
 def choose_method(grid: Grid, name: str | None) -> Configuration:

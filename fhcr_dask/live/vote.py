@@ -12,8 +12,9 @@ from fhcr_dask.core.method import Method, Training
 from fhcr_dask.core.prediction import Prediction
 from fhcr_dask.core.totals import Doubt, Totals
 from fhcr_dask.decisions.majorities import Decision
-from fhcr_dask.live.flags import SLIPPED, SWAPPED, TOO_MANY, UNUSUAL, Screening, screen
+from fhcr_dask.live.flags import Screening, screen
 from fhcr_dask.live.places import Places
+from fhcr_dask.methods.screening import SLIPPED, SWAPPED, TOO_MANY, UNUSUAL
 from fhcr_dask.sources.parsers import Question
 
 _PAST_VOTES, _FEATURES_MATTER_BELOW = 24, 200  # the second in known regions

@@ -14,6 +14,7 @@ from fhcr_dask.core.method import Part, Training
 from fhcr_dask.methods.shared.conditioning import Factors
 from fhcr_dask.methods.shared.gaps import complete
 
+SWAPPED, SLIPPED, TOO_MANY, UNUSUAL = "swapped", "slipped digit", "more votes than voters", "unusual"
 _FACTORS, _MOST_GROUPS, _HALF_LIFE = 20, 100, 60
 _FOLDS = 5
 _PRIOR_RETURNS = 8  # that the vote's volatility is assumed to have been seen in

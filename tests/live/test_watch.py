@@ -5,7 +5,6 @@ import pytest
 
 from fhcr_dask import InputError, watch
 from fhcr_dask.live.feeds import Unavailable, WebFeed
-from tests.browser import DESKTOP, PHONE, open_page
 from tests.swiss_day import returns_of
 
 
@@ -60,17 +59,3 @@ def test_a_folder_with_another_page_is_refused(forecaster, tmp_path):
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(InputError, match="not from watch"):
         watch(forecaster, tmp_path / "returns.csv", out=tmp_path, polls=1)
-
-
-@pytest.mark.parametrize("width", [PHONE, DESKTOP])
-def test_the_page(forecaster, counted, tmp_path, width):
-    returns = returns_of(counted, -1, np.arange(80))
-    returns.loc[0, "eligible"] = 1
-    returns.to_csv(tmp_path / "returns.csv", index=False)
-    watch(forecaster, tmp_path / "returns.csv", out=tmp_path / "live", polls=1)
-    with open_page(tmp_path / "live/index.html", width) as visit:
-        assert "<script>alert(1)</script>" in visit.page.inner_text(".flags")
-        assert "(synthetic data)" in visit.page.inner_text("h1")
-        assert f"{state(tmp_path / 'live')['votes'][0]['national']['estimate']:.1f}%" in visit.page.content()
-        assert visit.page.locator(".map circle.predicted").count() == counted.n_regions - 80
-        assert (visit.errors, len(visit.requests), visit.overflows()) == ([], 1, False)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fhcr_dask.live.flags import SLIPPED, SWAPPED, TOO_MANY
+from fhcr_dask.methods.screening import SLIPPED, SWAPPED, TOO_MANY
 
 RULE_NAMES = {
     "popular": "popular majority",
@@ -25,7 +25,7 @@ def figure(value: float | None, unit: str, digits: int = 1) -> str:
 
 
 def is_final(total: Mapping[str, Any]) -> bool:
-    return total["counted"] == total["regions"] and total["low"] == total["high"]
+    return bool(total["final"])
 
 
 def chance(probability: float | None, final: bool = False) -> str:
