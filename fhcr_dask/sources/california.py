@@ -7,8 +7,8 @@ import pandas as pd
 
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.sources.importing import files_in
-from fhcr_dask.sources.switzerland.mergers import Successors
 from fhcr_dask.tables.files import Named, read_table
+from fhcr_dask.tables.mergers import Successors
 from fhcr_dask.tables.numbers import read_numbers
 from fhcr_dask.tables.panels import read_own, warn
 from fhcr_dask.tables.spec import Reading

@@ -10,7 +10,7 @@ from fhcr_dask.core.arrays import Arrays
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.sources.importing import files_in
-from fhcr_dask.sources.switzerland.mergers import Successors
+from fhcr_dask.tables.mergers import Successors
 from fhcr_dask.tables.panels import make_panel
 
 CREDIT = "COmonthlyMet of the R package fields (GPL 2 or later), from the US station record"

@@ -10,7 +10,7 @@ _PARTIES, _AXES, _GROUPS, _WAVES = 13, 6, 26, 48
 
 
 def synthetic_country(regions: int = _REGIONS, votes: int = 281, seed: int = 0) -> Panel:
-    """Regions lean along a few axes and with their canton and surroundings; parties hint at each vote.
+    """Regions lean along a few axes and with their group and surroundings; parties hint at each vote.
 
     The area grows with the number of regions, so that a region has as many neighbours at any size.
     """
@@ -18,7 +18,7 @@ def synthetic_country(regions: int = _REGIONS, votes: int = 281, seed: int = 0) 
     extent = _KM * np.sqrt(regions / _REGIONS)
     place = random.random((regions, 2)) * extent
     capitals = place[: min(_GROUPS, max(regions // 10, 1))]
-    canton = np.square(place[:, None] - capitals).sum(2).argmin(1)
+    group = np.square(place[:, None] - capitals).sum(2).argmin(1)
     language = np.digitize(place[:, 0] / extent[0], [0.28, 0.88, 0.97])[:, None] == np.arange(4)
     population = np.exp(random.normal(6.9, 1.3, regions)).round() + 30
 
@@ -37,7 +37,7 @@ def synthetic_country(regions: int = _REGIONS, votes: int = 281, seed: int = 0) 
     recommendations = np.sign(opinion) * (np.abs(opinion) > 0.5)
     level = recommendations @ random.uniform(0, 0.3, _PARTIES) + random.normal(0, 0.45, votes)
     log_odds = level + (leaning * [0.24, 0.16, 0.12, 0.1, 0.08, 0.06]) @ stance.T
-    log_odds += random.normal(0, 0.13, (len(capitals), votes))[canton] + 0.12 * smooth(10, votes)
+    log_odds += random.normal(0, 0.13, (len(capitals), votes))[group] + 0.12 * smooth(10, votes)
     log_odds += random.normal(size=(regions, votes)) * np.sqrt(0.015 + 12 / population)[:, None]
     shares = 1 / (1 + np.exp(-log_odds))
     return Panel(
@@ -56,7 +56,7 @@ def synthetic_country(regions: int = _REGIONS, votes: int = 281, seed: int = 0) 
         ),
         weights=population,
         coordinates=place,
-        groups=np.char.add("canton ", (canton + 1).astype(str)),
+        groups=np.char.add("canton ", (group + 1).astype(str)),
         vote_features=recommendations,
         vote_feature_names=tuple(f"party {i + 1}" for i in range(_PARTIES)),
         official=population @ shares / population.sum(),

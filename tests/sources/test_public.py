@@ -12,11 +12,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.sources.importing import import_data
 from fhcr_dask.sources.load import load_source
-from fhcr_dask.sources.switzerland.feed import parse_snapshot
-from fhcr_dask.sources.switzerland.mergers import apply_mergers, read_mergers, stored_mergers
+from fhcr_dask.sources.switzerland.feed import apply_mergers, parse_snapshot
+from fhcr_dask.store.mergers import stored_mergers
 from fhcr_dask.store.panels import panel_hash
 from fhcr_dask.store.storage import Storage
 from fhcr_dask.tables import limits
+from fhcr_dask.tables.mergers import read_mergers
 from fhcr_dask.tables.panels import make_panel
 
 LIVE = "ch-feed-live-20230618/raw"

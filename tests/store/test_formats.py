@@ -5,12 +5,12 @@ import shutil
 
 import numpy as np
 import pytest
-from fhcr_dask.sources.switzerland.mergers import stored_mergers
 
 import fhcr_dask
 from fhcr_dask.core.graph import Graph
 from fhcr_dask.sources.load import load_source
 from fhcr_dask.store.arrays import FORMAT, arrays_bytes, read_arrays
+from fhcr_dask.store.mergers import stored_mergers
 from fhcr_dask.store.storage import Storage
 from tests.command import ROOT, fhcr
 

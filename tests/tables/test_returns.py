@@ -26,7 +26,7 @@ def test_several_votes_with_features_and_regions_by_id_or_name():
     )
     assert returns.votes == ("x", "y")
     assert_array_equal(returns.vote_features, [[np.nan, 0, 1], [-1, 0, 0]])
-    expected = [[2, 1, 0.75, 40, 20], [3, 0, np.nan, 0, np.nan]]
+    expected = [[2, 1, 0.75, 40, 20], [3, 0, np.nan, 0, np.nan], [4, 2, *[np.nan] * 3]]
     assert_array_equal(returns.rows[["row", "index", "value", "valid", "eligible"]], expected)
 
 

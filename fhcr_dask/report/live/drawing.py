@@ -86,7 +86,7 @@ def dot_map(regions: list[dict[str, Any]], panel: Panel) -> dict[str, Any] | Non
     usual = min(0.2 * np.sqrt(width * height / len(rows)), 16)
     radius = usual * np.clip((size[rows] / (np.median(size[rows]) or 1)) ** 0.3, 0.7, 4)
     steps: Array = np.array(SHARE_STEPS)
-    if not panel.is_share:
+    if not panel.outcome.is_bounded:
         steps = np.quantile(values[rows], np.arange(1, 8) / 8)
     shades = np.searchsorted(steps, values[rows])
     dots = zip(

@@ -42,7 +42,7 @@ def render_page(state: dict[str, Any], panel: Panel) -> str:
         history = [point for point in state["history"] if point["vote"] == vote["vote"]]
         still_out = [region for row in by_size if (region := vote["regions"][row])["status"] == "predicted"]
         drawn = {
-            "chart": drawing.chart(history, panel.is_share),
+            "chart": drawing.chart(history, panel.outcome.is_bounded),
             "map": drawing.dot_map(vote["regions"], panel),
             "still_out": still_out[:_LARGEST_OPEN],
         }

@@ -9,7 +9,6 @@ RULE_NAMES = {
     "popular": "popular majority",
     "groups": "majority of groups",
     "double": "majority of the people and of the groups",
-    "swiss": "majority of the people and of the cantons",
 }
 
 
