@@ -18,7 +18,7 @@ from fhcr_dask.core.errors import InputError
 from fhcr_dask.live.board import Board
 from fhcr_dask.live.feeds import STAMP, Feed, Fetched, FolderFeed, Unavailable, open_feed, time_in
 from fhcr_dask.live.forecaster import Forecaster
-from fhcr_dask.report.live.page import render_page
+from fhcr_dask.report.live.page import page_files
 from fhcr_dask.store.arrays import FORMAT
 from fhcr_dask.store.keys import digest
 from fhcr_dask.store.panels import panel_hash
@@ -89,7 +89,8 @@ class Watcher:
         state = {"format": FORMAT, "checked": now.isoformat(), "age_seconds": age}
         state |= vars(self.board) | {"problem": self.problem}
         self.files.write(STATE, json.dumps(state, allow_nan=False).encode())
-        self.files.write(PAGE, render_page(state, self.forecaster.panel).encode())
+        for path, content in page_files(state, self.forecaster.panel).items():
+            self.files.write(path, content)
 
 
 def _claim(out: Path) -> None:

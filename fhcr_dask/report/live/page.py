@@ -1,8 +1,6 @@
-"""The live page: one static file that asks for nothing else."""
+"""The live page: static files that ask no other host for anything."""
 
-import base64
 import datetime as dt
-import hashlib
 from functools import cache
 from typing import Any
 
@@ -11,40 +9,30 @@ import numpy as np
 
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.turnout import sizes
-from fhcr_dask.report.live import drawing, words
+from fhcr_dask.report import vega
+from fhcr_dask.report.live import words
 
-REFRESH_SECONDS = 30
 _LARGEST_OPEN = 8
 
 
 @cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fhcr_dask.report.live"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    script = environment.get_template("age.js").render()
-    mark = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(loader=jinja2.PackageLoader("fhcr_dask.report.live"), autoescape=True)
     environment.filters["time"] = lambda text: f"{dt.datetime.fromisoformat(text):%Y-%m-%d %H:%M %z}"
     environment.tests["final"] = words.is_final
-    constants = {"script": script, "script_hash": mark, "words": words, "refresh": REFRESH_SECONDS}
-    return environment.get_template("page.html", globals=constants)
+    return environment
 
 
-def render_page(state: dict[str, Any], panel: Panel) -> str:
-    """From the content of forecast.json."""
-    by_size = np.argsort(-sizes(panel), kind="stable").tolist()
-    votes = []
+def page_files(state: dict[str, Any], panel: Panel) -> dict[str, bytes]:
+    """Each file's content by its path, from the content of forecast.json."""
+    size, votes = sizes(panel), []
+    by_size = np.argsort(-size, kind="stable").tolist()
+    places = [] if panel.coordinates is None else np.column_stack([panel.coordinates, size]).tolist()
     for vote in state["votes"]:
         history = [point for point in state["history"] if point["vote"] == vote["vote"]]
         still_out = [region for row in by_size if (region := vote["regions"][row])["status"] == "predicted"]
-        drawn = {
-            "chart": drawing.chart(history, panel.outcome.is_bounded),
-            "map": drawing.dot_map(vote["regions"], panel),
-            "still_out": still_out[:_LARGEST_OPEN],
-        }
-        votes.append(vote | drawn)
-    return _template().render(state | {"votes": votes, "panel": panel})
+        dots = [region | {"at": at} for region, at in zip(vote["regions"], places, strict=False)]
+        votes.append(vote | {"history": history, "dots": dots, "still_out": still_out[:_LARGEST_OPEN]})
+    page = _environment().get_template("page.html").render(state, votes=votes, panel=panel, words=words)
+    script = vega.library() + _environment().get_template("page.js").render()
+    return {"page.js": script.encode(), "index.html": page.encode()}

@@ -46,7 +46,7 @@ def _parts(vote: Record, with_regions: bool) -> Iterator[str]:
             words.chance(national[key], words.is_final(national)) for key in ("p_popular", "p_groups")
         )
         lines.append(
-            f"It needs a {words.RULE_NAMES[national['rule']]}. People: {people}. Groups: {groups}, "
+            f"It needs a {national['rule_text']}. People: {people}. Groups: {groups}, "
             f"with {national['groups_for']:g} of {national['groups_total']:g} in favour."
         )
     yield "\n".join(lines)

@@ -5,12 +5,6 @@ from typing import Any
 
 from fhcr_dask.methods.screening import SLIPPED, SWAPPED, TOO_MANY
 
-RULE_NAMES = {
-    "popular": "popular majority",
-    "groups": "majority of groups",
-    "double": "majority of the people and of the groups",
-}
-
 
 def figure(value: float | None, unit: str, digits: int = 1) -> str:
     if value is None:
