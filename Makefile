@@ -29,7 +29,7 @@ bench: .venv/.ready
 
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 lock: .venv/.ready
-	$(LOCK) --output-file requirements.txt
+	$(LOCK) --extra communities --output-file requirements.txt
 	$(LOCK) --all-extras --group dev --constraint requirements.txt --output-file requirements-dev.txt
 	$(LOCK) --group operator --constraint requirements-dev.txt --output-file k8s/requirements-test.txt
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.tables.dates import read_dates
@@ -79,23 +80,18 @@ class Subjects:
         table = self.table(role)
         if table is None or not table.has(self.role):
             return None
-        values = reader(table, table.need(role)[0])
-        places = self.places(table)
-        given = np.flatnonzero(~_blank(values) & (places >= 0))
-        if not len(given):
-            return None
-        given = given[np.argsort(values[given], kind="stable")] if not fixed else given[::-1]
-        result = values[self.rows(table)]
-        result[places[given]] = values[given]
-        if fixed:
-            table.refuse(
-                ~_blank(values) & (places >= 0) & (result[places] != values),
-                lambda row: (
-                    f"{table.cell(table.need(role)[0], row)} differs from an earlier row of "
-                    f'{self.role} "{self.ids[places[row]]}". Each {self.role} has one {role}.'
-                ),
-            )
-        return result
+        key, places = table.need(role)[0], self.places(table)
+        values = reader(table, key)
+        by_subject = pd.Series(values).groupby(places)
+        result = (by_subject.first() if fixed else by_subject.max()).reindex(range(len(self.ids)))
+        table.refuse(
+            pd.notna(values) & (places >= 0) & (result.to_numpy()[places] != values) & fixed,
+            lambda row: (
+                f"{table.cell(key, row)} differs from an earlier row of "
+                f'{self.role} "{self.ids[places[row]]}". Each {self.role} has one {role}.'
+            ),
+        )
+        return result.to_numpy(values.dtype) if result.notna().any() else None
 
     def refuse(self, role: str, wrong: Array, cause: str) -> None:
         if wrong.any() and (table := self.table(role)) is not None:
@@ -110,22 +106,17 @@ class Subjects:
         if (table := self.table(role)) is None:
             return None
         labels = table.labels(role)
-        names = np.array(["", *labels.names])
-        order = np.argsort(names)
-        ranks = np.argsort(order)[labels.codes + 1]
-        chosen = np.zeros(len(self.ids) + 1, int)
-        np.maximum.at(chosen, self.places(table), ranks)
-        return np.array(names[order][chosen[:-1]].tolist()) if chosen[:-1].any() else None
+        texts = pd.Categorical.from_codes(labels.codes, labels.names).set_categories(
+            sorted(labels.names), True
+        )
+        chosen = pd.Series(texts).groupby(self.places(table)).max().reindex(range(len(self.ids)))
+        return chosen.astype(object).fillna("").to_numpy(str) if chosen.notna().any() else None
 
     def features(self, roles: Sequence[str]) -> dict[str, Any]:
         if self.own is None:
             return {}
         features, names = read_features(self.own, self.own.others(roles), self.rows(self.own))
         return {f"{self.role}_features": features, f"{self.role}_feature_names": names}
-
-
-def _blank(values: Array) -> Array:
-    return values != values  # NaN and NaT
 
 
 def describe_regions(regions: Subjects) -> dict[str, Any]:
@@ -177,10 +168,9 @@ def _coordinates(regions: Subjects, groups: Array | None) -> Array | None:
             regions.note(
                 roles[0], f"{(~placed).sum():,} regions without coordinates were put amid their group"
             )
-            groups = np.zeros(len(points)) if groups is None else groups
-            for group in np.unique(groups[~placed]):
-                peers = placed & (groups == group)
-                points[~placed & (groups == group)] = points[peers if peers.any() else placed].mean(0)
+            known = pd.DataFrame(np.where(placed[:, None], points, np.nan))
+            centres = known if groups is None else known.groupby(groups).transform("mean")
+            points = known.fillna(centres).fillna(known.mean()).to_numpy()
         return points
     return None
 

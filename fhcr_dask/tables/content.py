@@ -16,14 +16,18 @@ def without_sheet(path: Path) -> tuple[Path, str]:
     return (path.with_name(file), sheet) if file and mark and not path.exists() else (path, "")
 
 
-def read_content(path: Path, limit: int | None = None) -> bytes:
+def read_bytes(path: Path, limit: int | None = None) -> bytes:
     limit = limit or limits.FILE_BYTES
     try:
         limits.at_most(path.stat().st_size, limit, "bytes", str(path))
         with path.open("rb") as file:
-            return unpack(file.read(limit + 1), str(path), limit)
+            return file.read(limit + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from error
+
+
+def read_content(path: Path, limit: int | None = None) -> bytes:
+    return unpack(read_bytes(path, limit), str(path), limit or limits.FILE_BYTES)
 
 
 def unpack(content: bytes, name: str, limit: int) -> bytes:

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from bs4 import UnicodeDammit
+from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
 from fhcr_dask.core.arrays import Array
@@ -19,10 +18,12 @@ from fhcr_dask.core.errors import InputError
 from fhcr_dask.tables import limits
 from fhcr_dask.tables.header import SEARCHED_ROWS, find_header
 from fhcr_dask.tables.spec import Reading
+from fhcr_dask.tables.table import is_filled
 
 _SEPARATORS = ",;\t|"
 _HEAD, _BLOCK = 2**21, 2**24
 _RAGGED_ROWS = 10_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 class Sheet(NamedTuple):
@@ -33,12 +34,15 @@ class Sheet(NamedTuple):
     rows: Array
     decimal_point: bool = True
     open_end: bool = False
-    short: dict[int, int] | None = None  # how many fields each row with too few has, by its number
+    delimited: bool = False  # a null is then a field that its row lacks
 
 
 def read_delimited(content: bytes, name: str, reading: Reading, needs: Sequence[str]) -> Sheet:
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup if content else ""
-    text = text or ""
+    # With no sample to judge, the first encoding that fits is taken.
+    decoded = from_bytes(content, 1, 1, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if decoded is None:
+        raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    text = str(decoded)
     heads = [_split(text[:_HEAD], separator, SEARCHED_ROWS * 2) for separator in _SEPARATORS]
     choice, header = find_header(heads, name, reading, needs)
     separator, head = _SEPARATORS[choice], heads[choice]
@@ -46,36 +50,26 @@ def read_delimited(content: bytes, name: str, reading: Reading, needs: Sequence[
         text = re.sub(f'(?<={re.escape(separator)}) +(?=")', "", text)
     open_end, open_quote = not text.endswith(("\n", "\r")), text.count('"') % 2 == 1
     content = (text + "\n" * open_end).encode()
-    del text
+    del text, decoded
 
     named = max(place for place, title in enumerate(head[header], 1) if title.strip())
     widths = Counter(len(row) for row in head[header + 1 :] if len(row) >= named)
     width = widths.most_common(1)[0][0] if widths else named
     limits.at_most(width, limits.COLUMNS, "columns", name)
-    table, rows, ragged = _parse(content, name, separator, width)
-    below = int(np.searchsorted(rows, header + 2))
-    table, rows = table.slice(below), rows[below:]
-    ragged = {number: fields for number, fields in ragged.items() if number > header + 1}
-
-    if open_quote and len(rows) and table.columns[-1][-1].as_py().endswith(("\n", "\r")):
+    table, overlong = _parse(content, name, separator, width)
+    table = table.slice(header + 1)
+    rows = np.arange(len(table)) + header + 2
+    last = "".join(column[-1].as_py() or "" for column in table.columns) if len(table) else ""
+    if open_quote and last.endswith(("\n", "\r")):
         raise InputError(f"{name}, row {rows[-1]}: a quotation mark is never closed. Is the file truncated?")
-    titled = len(head[header])
-    overlong = [number for number, fields in ragged.items() if "".join(fields[min(titled, width) :]).strip()]
-    for column in table.columns[titled:]:
-        overlong += rows[pc.utf8_trim_whitespace(column).to_numpy() != ""][:1].tolist()
-    if overlong:
+    for column in table.columns[len(head[header]) :]:
+        overlong += rows[is_filled(column)][:1].tolist()
+    if overlong := [row for row in overlong if row > header + 1]:
         raise InputError(
             f'{name}, row {min(overlong)} has more fields than the {named} of the header. A value with a "'
             f'{separator}" in it needs quotation marks.'
         )
-    if ragged:
-        padded = [[*fields, *[""] * width][:width] for fields in ragged.values()]
-        extra = pa.table([pa.array(cells) for cells in zip(*padded, strict=True)], table.column_names)
-        rows = np.r_[rows, list(ragged)]
-        order = np.argsort(rows, kind="stable")
-        table, rows = pa.concat_tables([table, extra]).take(order), rows[order]
-    short = {number: len(fields) for number, fields in ragged.items() if len(fields) < named}
-    return Sheet(head[header][:named], table.columns[:named], rows, separator == ",", open_end, short)
+    return Sheet(head[header][:named], table.columns[:named], rows, separator == ",", open_end, True)
 
 
 def _split(text: str, separator: str, count: int) -> list[list[str]]:
@@ -88,10 +82,8 @@ def _split(text: str, separator: str, count: int) -> list[list[str]]:
     return rows
 
 
-def _parse(
-    content: bytes, name: str, separator: str, width: int
-) -> tuple[pa.Table, Array, dict[int, list[str]]]:
-    """The rows of the usual width, their numbers, and the fields of all other rows by number."""
+def _parse(content: bytes, name: str, separator: str, width: int) -> tuple[pa.Table, list[int]]:
+    """Every row, cut or padded with nulls to the width, and the numbers of those that lost a value."""
     ragged: dict[int, list[str]] = {}
 
     def keep(row: arrow_csv.InvalidRow) -> str:
@@ -99,21 +91,20 @@ def _parse(
         return "skip" if len(ragged) < _RAGGED_ROWS else "error"
 
     names = [str(place) for place in range(width)]
+    # Threads would lose the row numbers.
+    read = arrow_csv.ReadOptions(use_threads=False, block_size=_BLOCK, column_names=names)
+    parse = arrow_csv.ParseOptions(
+        delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=keep
+    )
+    convert = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
     try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(content),
-            # Threads would lose the row numbers.
-            arrow_csv.ReadOptions(use_threads=False, block_size=_BLOCK, column_names=names),
-            arrow_csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=keep,
-            ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        )
+        table = arrow_csv.read_csv(pa.BufferReader(content), read, parse, convert)
     except pa.ArrowInvalid as error:
         cause = str(error)[:200] if len(ragged) >= _RAGGED_ROWS else "a quotation mark is never closed"
         raise InputError(f"{name} cannot be split into rows of {width} fields: {cause}.") from error
-    numbers = np.arange(1, len(table) + len(ragged) + 1)
-    return table, np.delete(numbers, np.array(list(ragged), int) - 1), ragged
+    pieces, start = [], 0
+    for earlier, (number, fields) in enumerate(ragged.items()):
+        row = pa.Table.from_pylist([dict(zip(names, fields, strict=False))], table.schema)
+        pieces += [table[start : (start := number - 1 - earlier)], row]
+    overlong = [number for number, fields in ragged.items() if "".join(fields[width:]).strip()]
+    return pa.concat_tables([*pieces, table[start:]]), overlong

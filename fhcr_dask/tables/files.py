@@ -18,7 +18,7 @@ from fhcr_dask.tables.content import read_content, unpack, without_sheet
 from fhcr_dask.tables.delimited import Sheet, read_delimited
 from fhcr_dask.tables.labels import fold, tidy
 from fhcr_dask.tables.spec import Reading
-from fhcr_dask.tables.table import Table
+from fhcr_dask.tables.table import Table, is_filled
 
 _PROSE = re.compile(r"\S\s+\S|^\W|:")
 _MOST_NOTES = 200
@@ -50,7 +50,8 @@ def read_table(source: Source, reading: Reading, needs: Sequence[str]) -> Table:
     table = Table([name], columns, titles, sheet.rows, reading, sheet.decimal_point, sheet.open_end)
     for role in needs:
         table.need(role)
-    return _without_margins(table, sheet.short or {}, table.need(needs[0]))
+    is_short = sheet.columns[-1].is_null().to_numpy() & sheet.delimited
+    return _without_margins(table, is_short, table.need(needs[0]))
 
 
 def _read_sheet(source: Source, reading: Reading, needs: Sequence[str]) -> tuple[str, Sheet]:
@@ -86,16 +87,12 @@ def _read_parquet(content: bytes, name: str) -> Sheet:
 def _read_frame(frame: pd.DataFrame) -> Sheet:
     indexed = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(indexed) if indexed else frame
-    columns = [pa.table({"": _storable(column)})[0] for _, column in frame.items()]
-    titles = [
-        " ".join(map(str, title)) if isinstance(title, tuple) else str(title) for title in frame.columns
-    ]
-    return Sheet(titles, columns, np.arange(len(frame)) + 1)
-
-
-def _storable(column: pd.Series) -> pd.Series:
-    """Numbers and times as they are, and all else, such as periods and mixed objects, as text."""
-    return column if column.dtype.kind in "iufM" else column.astype("string")
+    # Numbers and times stay. All else, such as periods and mixed objects, becomes text.
+    cells = (
+        column if column.dtype.kind in "iufM" else column.astype("string") for _, column in frame.items()
+    )
+    titles = [" ".join(map(str, title)) if isinstance(title, tuple) else str(title) for title in frame]
+    return Sheet(titles, [pa.table({"": column})[0] for column in cells], np.arange(len(frame)) + 1)
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -113,36 +110,23 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return pa.chunked_array([pa.nulls(len(column), pa.string())])
 
 
-def _filled(column: pa.ChunkedArray) -> Array:
-    if not pa.types.is_string(column.type):
-        return column.is_valid().to_numpy()
-    blank = pc.or_(pc.equal(column, ""), pc.utf8_is_space(column))
-    return ~pc.fill_null(blank, True).to_numpy()
-
-
-def _without_margins(table: Table, short: dict[int, int], keys: list[str]) -> Table:
+def _without_margins(table: Table, is_short: Array, keys: list[str]) -> Table:
     """Drop blank rows and the notes below the table, and refuse any other row that lacks fields."""
-    filled = sum((_filled(column) for column in table.columns.values()), np.zeros(len(table), np.int32))
-    is_short = np.isin(table.rows, list(short))
-    end = len(table)
+    filled = sum((is_filled(column) for column in table.columns.values()), np.zeros(len(table), np.int32))
+    below = np.zeros(len(table), bool)
     for row in np.flatnonzero(filled)[:-_MOST_NOTES:-1]:
         if not ((filled[row] == 1 or is_short[row]) and _is_note(table, row, is_short, keys)):
             break
-        end = row
-    below = np.arange(len(table)) >= end
-    table.note(below & (filled > 0), "set aside: notes below the table")
+        below[row] = True
+    table.note(below, "set aside: notes below the table")
     table.refuse(
         is_short & ~below & (filled > 0),
         lambda row: (
-            f"it ends after {short[table.rows[row]]} of {len(table.columns)} fields. "
-            + (
-                "The file is truncated."
-                if not filled[row + 1 :].any()
-                else "Fill in the rest, or leave them empty."
-            )
+            f"it ends after {sum(column[row].is_valid for column in table.columns.values())} of "
+            f"{len(table.columns)} fields. Unless the file is truncated, add the rest, even if empty."
         ),
     )
-    units = np.arange(len(table)) == (0 if end and _is_units(table, keys) else -1)
+    units = np.arange(len(table)) == (0 if len(table) and not below[0] and _is_units(table, keys) else -1)
     table.note(units, "set aside: units below the header")
     return table.without(below | units | (filled == 0))
 
@@ -166,7 +150,7 @@ def _is_note(table: Table, row: int, is_short: Array, keys: list[str]) -> bool:
     if not _PROSE.search(text) or not pa.types.is_string(table.columns[key].type):
         return False
     if not is_short[row]:  # a region without data has the same look, unless the table has ended before it
-        gap = any(not _filled(table.columns[key][above : above + 1])[0] for above in range(row)[-20:])
+        gap = any(not is_filled(table.columns[key][above : above + 1])[0] for above in range(row)[-20:])
         return len(table.columns) > 1 and (key not in keys or gap or ":" in text)
     numbers = any(re.fullmatch(r"[\d.]+", cell) and len(cell) != 4 for cell in cells.values())
     return not numbers and not pc.any(pc.starts_with(table.columns[key][:row], text)).as_py()

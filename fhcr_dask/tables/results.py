@@ -13,7 +13,7 @@ from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.tables.files import Source, read_table
 from fhcr_dask.tables.labels import Labels
-from fhcr_dask.tables.numbers import has_percent_sign, looks_numeric, read_numbers
+from fhcr_dask.tables.numbers import contains, looks_numeric, read_numbers
 from fhcr_dask.tables.spec import ROLES, Reading
 from fhcr_dask.tables.table import Note, Table
 from fhcr_dask.tables.total_rows import without_named_totals
@@ -145,7 +145,7 @@ def read_values(table: Table, key: str, vote: Labels | None = None) -> Array:
     if scale == "real":
         return read_numbers(table, key)
     values = read_numbers(table, key, "small")
-    marked = has_percent_sign(table, key)
+    marked = contains(table.columns[key], "%")
     top = 100 if scale == "percent" or marked else 1
     table.refuse(
         (values < 0) | (values > top),

@@ -1,8 +1,8 @@
 """The `[data]` table of a grid. It imports nothing heavy, so that a grid is checked at once."""
 
-from typing import Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, field_validator, model_validator
 
 from fhcr_dask.core.errors import suggest
 
@@ -13,6 +13,8 @@ Role = Literal[
 ]  # fmt: skip
 ROLES: tuple[str, ...] = get_args(Role)
 KEY_ROLES = ("region", "vote", "neighbour", "group")
+_Names = Annotated[list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
+_ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 FILES = ("results", "regions", "votes", "arrivals", "edges")
 
 
@@ -21,23 +23,13 @@ class Reading(BaseModel):
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
-    scale: Literal["percent", "fraction", "real"] = "percent"
+    scale: Annotated[Literal["percent", "fraction", "real"], _ANY_CASE] = "percent"
     columns: dict[str, str | list[str]] = {}
-    categorical: list[str] = []
-    ignore: list[str] = []
-    skip_regions: list[str] = []
+    categorical: _Names = []
+    ignore: _Names = []
+    skip_regions: _Names = []
     decimal: Literal[".", ","] | None = None
-    date_order: Literal["day-first", "month-first"] | None = None
-
-    @field_validator("scale", "date_order", mode="before")
-    @classmethod
-    def _in_any_case(cls, word: object) -> object:
-        return word.strip().lower() if isinstance(word, str) else word
-
-    @field_validator("categorical", "ignore", "skip_regions", mode="before")
-    @classmethod
-    def _one_or_many(cls, names: object) -> object:
-        return [names] if isinstance(names, str) else names
+    date_order: Annotated[Literal["day-first", "month-first"] | None, _ANY_CASE] = None
 
     @field_validator("columns")
     @classmethod

@@ -6,7 +6,9 @@ from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.errors import InputError, suggest
@@ -99,11 +101,9 @@ class Table:
 
     def refuse_repeats(self, keys: Array, rows: Array, what: Callable[[int], str], cure: str = "") -> None:
         """Refuse the first item whose key an earlier one has."""
-        ordered = np.sort(keys)
-        if (ordered[1:] != ordered[:-1]).all():
+        if np.diff(np.sort(keys)).all():
             return
-        repeated = np.ones(len(keys), bool)
-        repeated[np.unique(keys, return_index=True)[1]] = False
+        repeated = pd.Index(keys).duplicated()
         earlier = self.place(rows[(keys == keys[repeated.argmax()]).argmax()]).removeprefix(f"{self.name}, ")
         self.refuse(
             repeated, lambda item: f"{what(item)} is a duplicate of {earlier}. Remove one.{cure}", rows
@@ -130,6 +130,12 @@ class Table:
             open_end=self.open_end and bool(kept[-1]),
             _labels={key: labels[kept] for key, labels in self._labels.items()},
         )
+
+
+def is_filled(column: pa.ChunkedArray) -> Array:
+    if column.type != pa.string():
+        return column.is_valid().to_numpy()
+    return ~pc.fill_null(pc.or_(pc.equal(column, ""), pc.utf8_is_space(column)), True).to_numpy()
 
 
 def missing_column(name: str, role: str, titles: Sequence[str], reading: Reading) -> str:

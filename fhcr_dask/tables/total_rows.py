@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -60,20 +61,14 @@ def without_sums(table: Table, cells: ResultCells, by_arithmetic: bool = True) -
         for size in _sizes(table, cells):
             largest = cells.region.codes == cells.region.codes[np.nan_to_num(size).argmax()]
             if _adds_up(table, cells, size, largest & ~np.isnan(cells.value), layers=False):
-                _note(
-                    table,
-                    cells,
-                    largest,
-                    f'"{cells.region.at(int(largest.argmax()))}" is the sum of the others',
-                )
+                name = cells.region.at(int(largest.argmax()))
+                _note(table, cells, largest, f'"{name}" is the sum of the others')
                 return cells[~largest]
     return cells
 
 
 def _note(table: Table, cells: ResultCells, which: Array, reason: str) -> None:
-    rows = np.zeros(len(table), bool)
-    rows[cells.row[which]] = True
-    table.note(rows, f"set aside: {reason}")
+    table.note(np.bincount(cells.row[which], minlength=len(table)) > 0, f"set aside: {reason}")
 
 
 def _sizes(table: Table, cells: ResultCells) -> list[Array]:
@@ -85,14 +80,9 @@ def _sizes(table: Table, cells: ResultCells) -> list[Array]:
     sizes = []
     spare = table.others(ROLES) if table.has("vote") else []
     for key in table.find("weight") + table.find("eligible") + spare:
-        try:
-            sizes += (
-                [read_numbers(table, key, "count")[cells.row]]
-                if looks_numeric(table, key, quick=True)
-                else []
-            )
-        except InputError:  # a column that is not used may hold anything
-            continue
+        with suppress(InputError):  # a column that is not used may hold anything
+            if looks_numeric(table, key, quick=True):
+                sizes.append(read_numbers(table, key, "count")[cells.row])
     return sizes
 
 

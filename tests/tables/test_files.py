@@ -148,7 +148,7 @@ def test_a_cut_anywhere_inside_a_row_is_found(load):
     ("content", "message"),
     [
         (b"", "is empty"),
-        (bytes(range(256)) * 9, "no column"),
+        (bytes(range(256)) * 9, "is not text"),
         (HEADER, "holds no results"),
         (CLEAN.replace("region", "Ort"), 'no column "region", only "Ort", "vote"'),
         (CLEAN.replace("valid", "Value"), 'two columns "Value"'),

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 import numpy as np
 
 from fhcr_dask.core.arrays import Array, Arrays
+from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.evidence import Evidence
 from fhcr_dask.core.method import Links, Part, Training
 from fhcr_dask.core.panel import Panel
@@ -22,6 +24,10 @@ class Louvain(Part):
     links: Links
     resolution: float = 1.0
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not find_spec("networkx"):
+            raise InputError('Communities need NetworkX. Run: pip install "fhcr-dask[communities]"')
 
     def fit(self, training: Training) -> Arrays:
         import networkx as nx

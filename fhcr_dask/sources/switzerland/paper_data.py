@@ -3,16 +3,15 @@
 import hashlib
 import io
 import tarfile
-import tempfile
 from pathlib import Path
 
 import numpy as np
-import pooch
 from scipy.io import loadmat
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.panel import Panel
+from fhcr_dask.tables.content import read_bytes
 
 NAME = "swiss-1981-2014"
 URL = (
@@ -25,30 +24,29 @@ _POPULATION, _GRID_METRES = 18, slice(23, 25)
 
 
 def download() -> Panel:
-    with tempfile.TemporaryDirectory() as folder:
-        archive = Path(folder, "data.tar.gz")
-        try:
-            pooch.HTTPDownloader(timeout=30)(URL, str(archive), None)
-        except OSError as error:
-            raise InputError(
-                f"{NAME} could not be downloaded from {URL} ({type(error).__name__}). "
-                f"Without a network, copy that file here and run: fhcr-dask data fetch {NAME} --from FILE"
-            ) from error
-        return read_archive(archive, URL)
+    import httpx
 
-
-def read_archive(archive: Path, origin: str | None = None) -> Panel:
     try:
-        with archive.open("rb") as file:
-            found = hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"{archive}: {error.strerror}.") from error
-    if found != SHA256:
+        content = httpx.get(URL, timeout=30, follow_redirects=True).raise_for_status().content
+    except httpx.HTTPError as error:
         raise InputError(
-            f"{origin or archive} is corrupt or is not the archive of {NAME}: "
+            f"{NAME} could not be downloaded from {URL} ({type(error).__name__}). "
+            f"Without a network, copy that file here and run: fhcr-dask data fetch {NAME} --from FILE"
+        ) from error
+    return _unpack(content, URL)
+
+
+def read_archive(archive: Path) -> Panel:
+    return _unpack(read_bytes(archive), str(archive))
+
+
+def _unpack(content: bytes, origin: str) -> Panel:
+    if (found := hashlib.sha256(content).hexdigest()) != SHA256:
+        raise InputError(
+            f"{origin} is corrupt or is not the archive of {NAME}: "
             f"its SHA-256 is {found}, not {SHA256}. Download it again."
         )
-    with tarfile.open(archive) as tar:
+    with tarfile.open(fileobj=io.BytesIO(content)) as tar:
         members = {Path(item.name).name: data.read() for item in tar if (data := tar.extractfile(item))}
 
     def matrix(member: str) -> Array:
