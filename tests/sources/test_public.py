@@ -57,7 +57,8 @@ def test_snapshots_match_their_index(shared_data):
     for row in index.iloc[[0, 19, -1]].itertuples():
         snapshot = parse_snapshot((shared_data / LIVE / row.file).read_bytes())
         assert (len(snapshot.entries), snapshot.entries["counted"].sum()) == (row.entries, row.counted)
-        assert (snapshot.date, snapshot.timestamp.isoformat()) == (dt.date(2023, 6, 18), row.feed_timestamp)
+        assert snapshot.date == dt.date(2023, 6, 18)
+        assert snapshot.timestamp.isoformat() == f"{row.feed_timestamp}+02:00"
 
 
 def test_broken_and_foreign_snapshots_are_refused(shared_data):
