@@ -12,7 +12,7 @@ import numpy as np
 from fhcr_dask.catalog.build import DEFAULT_LINKS, Configuration, Recipe, configure
 from fhcr_dask.catalog.link_names import parse_links
 from fhcr_dask.core.arrays import Array
-from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.errors import InputError, placed
 from fhcr_dask.core.graph import Graph
 from fhcr_dask.core.inputs import check_inputs
 from fhcr_dask.core.method import Method, Training
@@ -119,12 +119,10 @@ def _training(grid: Grid, storage: str | Path | None, panel: Panel | None) -> Tr
     store = Storage(storage)
     panel = panel or load_panel(grid.file.data, grid.folder, store)
     test_votes = max((block.test_votes for block, _ in grid.blocks), default=grid.file.protocol.test_votes)
-    try:
+    with placed(grid.path):
         backtest = Backtest(panel, Setting(test_votes))
         backtest.check_history("an inspection", Method())
         return StoredTraining(panel.select(slice(min(backtest.batches))), store)
-    except InputError as error:
-        raise InputError(f"{grid.path}: {error}") from error
 
 
 def _mean(by_vote: Array) -> float:

@@ -5,7 +5,7 @@ import pandas as pd
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.tables.labels import hint
-from fhcr_dask.tables.mergers import Successors
+from fhcr_dask.tables.mergers import Successors, merged
 from fhcr_dask.tables.returns import Returns
 
 
@@ -29,22 +29,15 @@ def matched(
 
 
 def _merged(rows: pd.DataFrame, panel: Panel, mergers: Successors) -> pd.DataFrame:
-    """Regions that the data hold as one are summed. The sum is complete once all its parts are."""
-    if not mergers or (rows["index"] >= 0).all():
+    """Regions that the data hold as one are summed."""
+    regions = pd.Index(panel.regions.tolist())
+    heirs = {old: mergers[old] for old in rows["region"][rows["index"] < 0] if mergers.get(old) in regions}
+    if not heirs:
         return rows
-    heir = pd.Index(panel.regions.tolist()).get_indexer(rows["region"].map(mergers))
-    heir[rows["index"] >= 0] = -1
-    if (heir < 0).all():
-        return rows
-    is_part = (heir >= 0) | rows["index"].isin(heir[heir >= 0])
-    parts = rows.assign(
-        index=rows["index"].where(heir < 0, heir),
-        amount=rows["value"] * rows["valid"],
-        final=rows["final"].where(rows["valid"].notna(), 0),
+    is_part = rows["region"].isin([*heirs, *heirs.values()])
+    parts = rows[is_part].eval("value = value * valid")
+    parts["final"] = parts["final"].where(parts["valid"].notna(), 0)
+    sums = merged(parts, heirs, ["value", "valid", "eligible"]).eval("value = value / valid")
+    return pd.concat(
+        [rows[~is_part], sums.assign(index=regions.get_indexer(sums["region"]))], ignore_index=True
     )
-    # An id that survives its merger comes first, so that it gives the name and the group.
-    parts = parts.iloc[heir.argsort(kind="stable")].loc[is_part].groupby(["vote", "index"], sort=False)
-    sums = parts[["amount", "valid", "eligible"]].sum(min_count=1)
-    sums = sums.join([parts[["row", "region", "name", "group"]].first(), parts["final"].min()])
-    sums["value"] = sums.pop("amount") / sums["valid"]
-    return pd.concat([rows[~is_part], sums.reset_index()], ignore_index=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fhcr_dask.backtest.protocol import Backtest, Setting
 from fhcr_dask.catalog.build import Configuration
-from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.errors import InputError, placed
 from fhcr_dask.core.inputs import check_inputs
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.grid.expand import Grid
@@ -41,10 +41,8 @@ class Study:
         self.blocks: list[Block] = []
         self.series: list[Series] = []
         for block, configurations in grid.blocks:
-            try:
+            with placed(f'{grid.path}, block "{block.name}"'):
                 self._add(block, configurations)
-            except InputError as error:
-                raise InputError(f'{grid.path}, block "{block.name}": {error}') from error
         cells = [len(series.n_known) * len(series.trials) for series in self.series]
         scores = sum(
             count * series.setting.test_votes for count, series in zip(cells, self.series, strict=True)

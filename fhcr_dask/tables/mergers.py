@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from fhcr_dask.tables.dates import read_dates
 from fhcr_dask.tables.files import read_table
@@ -38,3 +39,14 @@ def _last_heir(region: str, successors: Successors) -> str:
             break
         region = successors[region]
     return region
+
+
+def merged(rows: pd.DataFrame, successors: Successors, counts: list[str]) -> pd.DataFrame:
+    """Returns with these columns summed over merged regions. A sum is final once all its parts are."""
+    region = rows["region"].map(lambda region: successors.get(region, region))
+    # An id that survives its merger comes first, so that it gives the name and the group.
+    ordered = rows.assign(region=region).iloc[np.argsort(region != rows["region"], kind="stable")]
+    parts = ordered.groupby(["vote", "region"], sort=False)
+    whole = parts.first().assign(final=parts["final"].min())
+    whole[counts] = parts[counts].sum(min_count=1)
+    return whole.reset_index()

@@ -12,12 +12,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.sources.importing import import_data
 from fhcr_dask.sources.load import load_source
-from fhcr_dask.sources.switzerland.feed import apply_mergers, parse_snapshot
+from fhcr_dask.sources.switzerland.feed import parse_snapshot
 from fhcr_dask.store.mergers import stored_mergers
 from fhcr_dask.store.panels import panel_hash
 from fhcr_dask.store.storage import Storage
 from fhcr_dask.tables import limits
-from fhcr_dask.tables.mergers import read_mergers
+from fhcr_dask.tables.mergers import merged, read_mergers
 from fhcr_dask.tables.panels import make_panel
 
 LIVE = "ch-feed-live-20230618/raw"
@@ -56,9 +56,9 @@ def test_snapshots_match_their_index(shared_data):
     index = pd.read_csv(shared_data / LIVE / "../derived/index.csv").query("kind == 'federal'")
     for row in index.iloc[[0, 19, -1]].itertuples():
         snapshot = parse_snapshot((shared_data / LIVE / row.file).read_bytes())
-        assert (len(snapshot.entries), snapshot.entries["counted"].sum()) == (row.entries, row.counted)
-        assert snapshot.date == dt.date(2023, 6, 18)
-        assert snapshot.timestamp.isoformat() == f"{row.feed_timestamp}+02:00"
+        assert (len(snapshot.returns), snapshot.returns["final"].sum()) == (row.entries, row.counted)
+        assert snapshot.day == dt.date(2023, 6, 18)
+        assert snapshot.time.isoformat() == f"{row.feed_timestamp}+02:00"
 
 
 def test_broken_and_foreign_snapshots_are_refused(shared_data):
@@ -84,11 +84,11 @@ def test_mergers_chain_and_a_sum_waits_for_all_its_parts(tmp_path):
     assert read_mergers(file) == {"1": "9", "2": "9"}
     early = read_mergers(file, dt.date(2015, 1, 1))
     entries = pd.DataFrame(
-        {"vote": "v", "region": ["1", "2"], "name": ["Old", "Kept"], "counted": [False, True]}
+        {"vote": "v", "region": ["1", "2"], "name": ["Old", "Kept"], "final": [False, True]}
     )
-    entries = entries.assign(canton="1", canton_name="ZH", yes=[3, 4], no=[np.nan, 1], eligible=np.nan)
-    merged = apply_mergers(entries, early)[["region", "name", "counted", "yes", "no"]]
-    assert merged.to_numpy().tolist() == [["2", "Kept", False, 7, 1]]
+    entries = entries.assign(yes=[3, 4], no=[np.nan, 1], eligible=np.nan)
+    sums = merged(entries, early, ["yes", "no"])[["region", "name", "final", "yes", "no"]]
+    assert sums.to_numpy().tolist() == [["2", "Kept", False, 7, 1]]
 
 
 def test_the_swiss_import_matches_the_tidy_set(shared_data):

@@ -2,11 +2,9 @@
 
 import codecs
 import datetime as dt
-from dataclasses import dataclass
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
-import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
@@ -14,11 +12,9 @@ from fhcr_dask.core.errors import InputError
 from fhcr_dask.sources.parsers import Bulletin, FeedParser, Question
 from fhcr_dask.tables import limits
 from fhcr_dask.tables.content import unpack
-from fhcr_dask.tables.mergers import Successors
 
 ZONE = ZoneInfo("Europe/Zurich")
 ABROAD = 9000  # entries from this number on are Swiss abroad and postal votes, not municipalities
-_TIE_BREAK = 3  # the last digit of such a question's id
 
 _Count = Annotated[int | None, Field(ge=0, le=10**9)]
 _Number = Annotated[int, Field(ge=0, le=10**9)]
@@ -73,33 +69,15 @@ class _Feed(BaseModel):
         return dt.date.fromisoformat(str(day))
 
 
-@dataclass(frozen=True)
-class FeedVote:
-    id: str
-    titles: dict[str, str]  # by language: de, fr, it, rm, en
-    double_majority: bool
-    tie_break: bool  # yes and no then stand for the two options
-    counted: bool
-    yes: int | None  # the office's own national count
-    no: int | None
+class FederalFeed(FeedParser):
+    def recognises(self, content: bytes) -> bool:
+        return b'"abstimmtag"' in content
 
-    @property
-    def title(self) -> str:
-        return self.titles.get("en") or next(iter(self.titles.values()), self.id)
+    def parse(self, content: bytes) -> Bulletin:
+        return parse_snapshot(content)
 
 
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    """`entries` has the columns vote, region, name, canton, canton_name (all text), counted, and yes, no
-    and eligible (NaN where absent). An entry that is not counted may hold a partial count."""
-
-    date: dt.date
-    timestamp: dt.datetime
-    votes: tuple[FeedVote, ...]
-    entries: pd.DataFrame
-
-
-def parse_snapshot(content: bytes, name: str = "The snapshot") -> Snapshot:
+def parse_snapshot(content: bytes, name: str = "The snapshot") -> Bulletin:
     """Parse plain, gzip or xz bytes. A broken, empty or foreign file raises `InputError`."""
     content = unpack(content, name, limits.SNAPSHOT_BYTES).removeprefix(codecs.BOM_UTF8)
     try:
@@ -112,80 +90,50 @@ def parse_snapshot(content: bytes, name: str = "The snapshot") -> Snapshot:
         kind = ForeignFeed if len(first["loc"]) <= 1 else InputError
         raise kind(f"{name} is not a federal voting-day feed ({place}: {first['msg']}).") from error
     votes = feed.schweiz.vorlagen
-    return Snapshot(
-        feed.abstimmtag,
+    return Bulletin(
+        _returns(votes, name),
         feed.timestamp.replace(tzinfo=ZONE),
-        tuple(map(_describe, votes)),
-        _entries(votes, name),
+        feed.abstimmtag,
+        {str(vote.number): _question(vote) for vote in votes},
+        {str(canton.number): canton.name for canton in votes[0].kantone},
+        lists_all=True,
     )
 
 
-class FederalFeed(FeedParser):
-    def recognises(self, content: bytes) -> bool:
-        return b'"abstimmtag"' in content
+def is_tie_break(vote: str) -> bool:
+    """Yes and no then stand for the two options."""
+    return vote.endswith("3")
 
-    def parse(self, content: bytes) -> Bulletin:
-        snapshot = parse_snapshot(content)
-        entries = snapshot.entries
-        returns = entries.drop(columns="canton_name").rename(columns={"canton": "group", "counted": "final"})
-        returns.loc[returns["yes"].isna() | returns["no"].isna(), ["yes", "no"]] = np.nan
-        return Bulletin(
-            returns,
-            snapshot.timestamp,
-            snapshot.date,
-            {vote.id: _question(vote) for vote in snapshot.votes},
-            dict(entries[["canton", "canton_name"]].drop_duplicates().to_numpy()),
-            lists_all=True,
+
+def _question(vote: _Vote) -> Question:
+    titles = {title.language: title.text.strip() for title in vote.titles if title.text}
+    title, result = titles.get("en") or next(iter(titles.values()), ""), vote.resultat
+    official = result.yes / (result.yes + result.no) if result.counted and result.yes and result.no else None
+    if is_tie_break(str(vote.number)):
+        return Question(
+            f"{title} (tie-break: yes stands for the first option)", "popular", result.counted, official
         )
+    return Question(title, "swiss" if vote.double_majority else "popular", result.counted, official)
 
 
-def _question(vote: FeedVote) -> Question:
-    return Question(
-        vote.title + (" (tie-break: yes stands for the first option)" if vote.tie_break else ""),
-        "swiss" if vote.double_majority and not vote.tie_break else "popular",
-        vote.counted,
-        vote.yes / (vote.yes + vote.no) if vote.counted and vote.yes and vote.no else None,
-    )
-
-
-def apply_mergers(entries: pd.DataFrame, successors: Successors) -> pd.DataFrame:
-    """A snapshot's entries with merged municipalities summed. A sum is counted once all its parts are."""
-    region = entries["region"].map(lambda region: successors.get(region, region))
-    # A number that survives its merger comes first, so that it gives the name and the canton.
-    ordered = entries.assign(region=region).iloc[np.argsort(region != entries["region"], kind="stable")]
-    parts = ordered.groupby(["vote", "region"], sort=False)
-    merged = parts[["name", "canton", "canton_name"]].first().assign(counted=parts["counted"].all())
-    return merged.join(parts[["yes", "no", "eligible"]].sum(min_count=1)).reset_index()
-
-
-def _describe(vote: _Vote) -> FeedVote:
-    return FeedVote(
-        id=str(vote.number),
-        titles={title.language: title.text.strip() for title in vote.titles if title.text},
-        double_majority=bool(vote.double_majority),
-        tie_break=vote.number % 10 == _TIE_BREAK,
-        counted=vote.resultat.counted,
-        yes=vote.resultat.yes,
-        no=vote.resultat.no,
-    )
-
-
-def _entries(votes: list[_Vote], name: str) -> pd.DataFrame:
+def _returns(votes: list[_Vote], name: str) -> pd.DataFrame:
+    """A municipality that is not final may hold a partial count."""
     rows = [
-        (str(vote.number), str(area.number), area.name, str(canton.number), canton.name, *_counts(area))
+        (str(vote.number), str(area.number), area.name, str(canton.number), *_counts(area.resultat))
         for vote in votes
         for canton in vote.kantone
         for area in canton.gemeinden
     ]
     if not rows:
         raise InputError(f"{name} lists no municipalities.")
-    columns = ["vote", "region", "name", "canton", "canton_name", "counted", "yes", "no", "eligible"]
-    entries = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[-3:], float))
-    for vote, region in entries.loc[entries.duplicated(["vote", "region"]), ["vote", "region"]].to_numpy():
+    columns = ["vote", "region", "name", "group", "final", "yes", "no", "eligible"]
+    returns = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[-3:], float))
+    for vote, region in returns.loc[returns.duplicated(["vote", "region"]), ["vote", "region"]].to_numpy():
         raise InputError(f"{name} lists municipality {region} twice in vote {vote}.")
-    return entries
+    return returns
 
 
-def _counts(area: _Area) -> tuple[bool, int | None, int | None, int | None]:
-    result = area.resultat
-    return result.counted and None not in (result.yes, result.no), result.yes, result.no, result.eligible
+def _counts(result: _Result) -> tuple[bool, int | None, int | None, int | None]:
+    if result.yes is None or result.no is None:
+        return False, None, None, result.eligible
+    return result.counted, result.yes, result.no, result.eligible

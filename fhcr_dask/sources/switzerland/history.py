@@ -8,14 +8,15 @@ import pandas as pd
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.sources.importing import files_in
-from fhcr_dask.sources.switzerland.feed import ABROAD, ForeignFeed, Snapshot, apply_mergers, parse_snapshot
+from fhcr_dask.sources.parsers import Bulletin
+from fhcr_dask.sources.switzerland.feed import ABROAD, ForeignFeed, is_tie_break, parse_snapshot
 from fhcr_dask.sources.switzerland.swissvotes import read_recommendations
 from fhcr_dask.tables import limits
 from fhcr_dask.tables.content import read_content
 from fhcr_dask.tables.dates import read_times
 from fhcr_dask.tables.files import Named, Source, read_table
 from fhcr_dask.tables.header import NoHeader
-from fhcr_dask.tables.mergers import Successors, read_mergers
+from fhcr_dask.tables.mergers import Successors, merged, read_mergers
 from fhcr_dask.tables.panels import read_own, warn
 from fhcr_dask.tables.spec import Reading
 from fhcr_dask.tables.table import Note
@@ -26,6 +27,7 @@ CREDIT = (
     "Online: www.swissvotes.ch (CC BY 4.0)"
 )
 _READING = Reading(columns={"region": "region_id", "group": "canton_id"})
+_COUNTS = ["yes", "no", "eligible"]
 _TABLES = {
     "swissvotes": ["anr", "br-pos"],
     "mergers": ["old_id", "new_id", "date"],
@@ -94,9 +96,9 @@ def _has_columns(file: Path, needs: list[str]) -> bool:
 
 def _read_days(
     files: list[Path], named: list[Path], mergers: Successors, notes: list[Note]
-) -> tuple[list[Snapshot], pd.DataFrame]:
+) -> tuple[list[Bulletin], pd.DataFrame]:
     """Each day's last snapshot, and when the snapshots of the day itself first have each region counted."""
-    last: dict[dt.date, Snapshot] = {}
+    last: dict[dt.date, tuple[dt.datetime, Bulletin]] = {}
     seen = [pd.DataFrame(columns=["vote", "region", "time"])]
     for file in files:
         try:
@@ -106,15 +108,16 @@ def _read_days(
                 raise
             notes.append(Note(str(file), "set aside: not a federal feed"))
             continue
-        if snapshot.date not in last or snapshot.timestamp > last[snapshot.date].timestamp:
-            last[snapshot.date] = snapshot
-        if snapshot.timestamp.date() == snapshot.date:
-            counted = apply_mergers(snapshot.entries, mergers).query("counted")
-            time = snapshot.timestamp.timestamp()
-            seen.append(counted[["vote", "region"]].assign(time=time))
+        day, time = snapshot.day, snapshot.time
+        assert day and time
+        if day not in last or time > last[day][0]:
+            last[day] = time, snapshot
+        if time.date() == day:
+            counted = merged(snapshot.returns, mergers, _COUNTS).query("final")
+            seen.append(counted[["vote", "region"]].assign(time=time.timestamp()))
     arrivals = pd.concat(seen).astype({"time": float}).groupby(["vote", "region"], as_index=False).min()
     has_order = arrivals.groupby("vote")["time"].transform("nunique") > 1
-    return [last[day] for day in sorted(last)], arrivals[has_order]
+    return [last[day][1] for day in sorted(last)], arrivals[has_order]
 
 
 def _recorded(file: Path, mergers: Successors) -> pd.DataFrame:
@@ -128,19 +131,19 @@ def _recorded(file: Path, mergers: Successors) -> pd.DataFrame:
 
 
 def _finished(
-    days: list[Snapshot], mergers: Successors, notes: list[Note]
+    days: list[Bulletin], mergers: Successors, notes: list[Note]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The municipalities' counts and the votes, without tie-break questions and unfinished counts."""
     results, votes = [], []
     for day in days:
-        entries = apply_mergers(day.entries, mergers)
-        entries = entries[entries["counted"] & (entries["region"].astype(int) < ABROAD)]
-        for vote in day.votes:
-            if not (vote.counted and vote.yes and vote.no):
-                notes.append(Note(f"vote {vote.id} of {day.date}", "set aside: its count is not finished"))
-            elif not vote.tie_break:
-                results.append(entries[entries["vote"] == vote.id])
-                votes.append((vote.id, str(day.date), 100 * vote.yes / (vote.yes + vote.no)))
+        entries = merged(day.returns, mergers, _COUNTS)
+        entries = entries[entries["final"] & (entries["region"].astype(int) < ABROAD)]
+        for vote, question in day.questions.items():
+            if question.official is None:
+                notes.append(Note(f"vote {vote} of {day.day}", "set aside: its count is not finished"))
+            elif not is_tie_break(vote):
+                results.append(entries[entries["vote"] == vote])
+                votes.append((vote, str(day.day), 100 * question.official))
     if not votes:
         raise InputError("None of the files is a .json snapshot with a finished federal vote.")
     return pd.concat(results), pd.DataFrame(votes, columns=["vote", "date", "official"])
@@ -148,7 +151,7 @@ def _finished(
 
 def _regions(results: pd.DataFrame, file: Path | None) -> pd.DataFrame:
     """Each municipality's last name, canton and number of voters, beside the columns of the user's table."""
-    regions = results.groupby("region")[["name", "canton", "eligible"]].last()
+    regions = results.groupby("region")[["name", "group", "eligible"]].last()
     regions.columns = ["name", "group", "weight"]
     if file is not None:
         table = read_table(file, _READING, ["region"])
