@@ -113,6 +113,20 @@ def test_the_swiss_import_matches_the_tidy_set(shared_data):
     assert panel_hash(load_source("mine", Storage())) == panel_hash(panel)
 
 
+def test_tables_add_votes_and_arrivals_that_the_feed_lacks(shared_data):
+    added = shared_data / "swiss-2020-2021-orders"
+    days = [next(shared_data.glob(f"ch-feed-final/raw/*{day}*")) for day in (20210307, 20210926)]
+    tables = [shared_data / name for name in ("swissvotes", "swiss-2000-2023/arrivals.csv")]
+    panel = import_data("swiss-feed", [added, *tables, *days], "mine")
+    assert panel.votes.tolist() == [str(number) for number in range(6380, 6480, 10)]
+    first = panel.regions.tolist().index("1")
+    assert panel.values[first, 3] == 489 / (489 + 527)
+    assert panel.official[3] == pytest.approx(0.3931)
+    assert (np.isfinite(panel.arrivals).sum(0) > 2000).all()
+    with pytest.raises(InputError, match=r"results.csv, row 2: this vote has no date"):
+        import_data("swiss-feed", [added / "results.csv", *days], "undated")
+
+
 def test_live_snapshots_give_merged_results_and_arrivals(shared_data):
     files = sorted((shared_data / LIVE).iterdir())
     live = import_data(

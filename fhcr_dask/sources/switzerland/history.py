@@ -13,13 +13,14 @@ from fhcr_dask.sources.switzerland.feed import ABROAD, ForeignFeed, is_tie_break
 from fhcr_dask.sources.switzerland.swissvotes import read_recommendations
 from fhcr_dask.tables import limits
 from fhcr_dask.tables.content import read_content
-from fhcr_dask.tables.dates import read_times
+from fhcr_dask.tables.dates import read_dates, read_times
 from fhcr_dask.tables.files import Named, Source, read_table
 from fhcr_dask.tables.header import NoHeader
 from fhcr_dask.tables.mergers import Successors, merged, read_mergers
+from fhcr_dask.tables.numbers import read_numbers
 from fhcr_dask.tables.panels import read_own, warn
 from fhcr_dask.tables.spec import Reading
-from fhcr_dask.tables.table import Note
+from fhcr_dask.tables.table import Note, stack
 
 CREDIT = (
     "Swiss Federal Statistical Office. Any recommendations: Swissvotes (2025): Swissvotes \N{EN DASH} die "
@@ -33,7 +34,10 @@ _TABLES = {
     "mergers": ["old_id", "new_id", "date"],
     "arrivals": ["region", "vote", "time"],
     "regions": ["region", "lon", "lat"],
+    "results": ["region", "vote", *_COUNTS],
+    "votes": ["vote", "date", "official"],
 }
+_SINGLE = ("swissvotes", "mergers", "regions")  # the other kinds may come in several files
 
 
 def build(paths: list[Path]) -> tuple[Panel, Successors]:
@@ -41,27 +45,29 @@ def build(paths: list[Path]) -> tuple[Panel, Successors]:
     files = files_in(paths, "*.json*", "*.csv*")
     notes: list[Note] = []
     tables = _classify([file for file in files if ".json" not in file.name.lower()], paths, notes)
-    mergers = read_mergers(tables["mergers"], dt.date.today()) if "mergers" in tables else {}
+    mergers = read_mergers(tables["mergers"][0], dt.date.today()) if tables["mergers"] else {}
     days, arrivals = _read_days(
         [file for file in files if ".json" in file.name.lower()], paths, mergers, notes
     )
     results, votes = _finished(days, mergers, notes)
 
-    if "swissvotes" in tables:
-        recommendations = read_recommendations(tables["swissvotes"])
+    if tables["results"]:
+        more_results, more_votes = _other_votes(tables, mergers, votes["vote"])
+        # The feed's rows come last, so that they give each municipality's weight.
+        results, votes = pd.concat([more_results, results]), pd.concat([votes, more_votes])
+
+    for file in tables["swissvotes"]:
+        recommendations = read_recommendations(file)
         for vote in votes["vote"][~votes["vote"].isin(recommendations["vote"])]:
-            raise InputError(f"{tables['swissvotes']} lacks vote {vote}. Download a newer copy.")
+            raise InputError(f"{file} lacks vote {vote}. Download a newer copy.")
         votes = votes.merge(recommendations)
+    described = next(iter(tables["regions"]), None)
     sources: dict[str, Source] = {
-        "regions": Named(
-            str(tables.get("regions", "the municipalities")), _regions(results, tables.get("regions"))
-        ),
+        "regions": Named(str(described or "the municipalities"), _regions(results, described)),
         "votes": Named("the votes", votes),
     }
-    if "arrivals" in tables:
-        arrivals = pd.concat([_recorded(tables["arrivals"], mergers), arrivals]).drop_duplicates(
-            ["vote", "region"]
-        )
+    recorded = [_recorded(file, mergers) for file in tables["arrivals"]]
+    arrivals = pd.concat([*recorded, arrivals]).drop_duplicates(["vote", "region"])
     if len(arrivals := arrivals.merge(results[["vote", "region"]])):
         sources["arrivals"] = Named("the snapshots", arrivals)
     counts = Named("the snapshots", results[["region", "vote", "yes", "no", "eligible"]])
@@ -70,14 +76,14 @@ def build(paths: list[Path]) -> tuple[Panel, Successors]:
     return panel, mergers
 
 
-def _classify(files: list[Path], named: list[Path], notes: list[Note]) -> dict[str, Path]:
-    tables: dict[str, Path] = {}
+def _classify(files: list[Path], named: list[Path], notes: list[Note]) -> dict[str, list[Path]]:
+    tables: dict[str, list[Path]] = {kind: [] for kind in _TABLES}
     for file in files:
         kind = next((kind for kind, needs in _TABLES.items() if _has_columns(file, needs)), None)
-        if kind in tables:
-            raise InputError(f"{tables[kind]} and {file} are both tables of {kind}. Give one of them.")
+        if kind in _SINGLE and tables[kind]:
+            raise InputError(f"{tables[kind][0]} and {file} are both tables of {kind}. Give one of them.")
         if kind:
-            tables[kind] = file
+            tables[kind].append(file)
         elif file in named:
             kinds = "; ".join(f"{kind} ({', '.join(needs)})" for kind, needs in _TABLES.items())
             raise InputError(f"{file} is neither a .json snapshot nor a table of {kinds}.")
@@ -147,6 +153,28 @@ def _finished(
     if not votes:
         raise InputError("None of the files is a .json snapshot with a finished federal vote.")
     return pd.concat(results), pd.DataFrame(votes, columns=["vote", "date", "official"])
+
+
+def _other_votes(
+    tables: dict[str, list[Path]], mergers: Successors, in_feed: pd.Series
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The counts and the votes that tables give and the snapshots lack."""
+    table = stack([read_table(file, _READING, _TABLES["results"]) for file in tables["results"]])
+    rows = pd.DataFrame({role: table.labels(role).texts() for role in ("vote", "region")})
+    table.refuse(rows.duplicated().to_numpy(), "this vote and region have an earlier row.")
+    for role in _COUNTS:
+        rows[role] = read_numbers(table, table.need(role)[0], "count")
+    is_new = ~rows["vote"].isin(in_feed)
+
+    votes = pd.DataFrame(columns=_TABLES["votes"])
+    if tables["votes"]:
+        listed = stack([read_table(file, _READING, _TABLES["votes"]) for file in tables["votes"]])
+        votes["vote"], votes["date"] = listed.labels("vote").texts(), read_dates(listed, "date").astype(str)
+        votes["official"] = read_numbers(listed, listed.need("official")[0])
+    is_undated = is_new & ~rows["vote"].isin(votes["vote"])
+    table.refuse(is_undated.to_numpy(), "this vote has no date. Add a table of vote, date and official.")
+    results = merged(rows[is_new].assign(final=True), mergers, _COUNTS)
+    return results, votes[votes["vote"].isin(results["vote"])]
 
 
 def _regions(results: pd.DataFrame, file: Path | None) -> pd.DataFrame:
