@@ -10,6 +10,7 @@ from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.registry import built_in
 from fhcr_dask.sources.synthetic import synthetic_country
+from fhcr_dask.sources.synthetic_election import synthetic_election
 from fhcr_dask.store.panels import dataset_names, dataset_path, read_panel, write_panel
 from fhcr_dask.store.storage import Storage
 from fhcr_dask.tables.content import without_sheet
@@ -61,24 +62,28 @@ def _results_files(spec: DataSpec, folder: Path) -> list[Path]:
 
 
 def is_built_in(name: str) -> bool:
-    return name in DOWNLOADABLE or bool(re.fullmatch(r"synthetic(-\d+)?", name))
+    return name in DOWNLOADABLE or bool(re.fullmatch(r"synthetic(-election)?(-\d+)?", name))
 
 
 def load_source(name: str, storage: Storage) -> Panel:
     """A built-in or stored data set, downloaded on first use if it has a pinned origin."""
-    if name == "synthetic":
-        return synthetic_country()
-    if sized := re.fullmatch(r"synthetic-(\d{1,12})", name):
-        if int(sized[1]) not in SYNTHETIC_REGIONS:
+    if sized := re.fullmatch(r"synthetic(-election)?(?:-(\d{1,12}))?", name):
+        make = synthetic_election if sized[1] else synthetic_country
+        if not sized[2]:
+            return make()
+        if int(sized[2]) not in SYNTHETIC_REGIONS:
             low, high = SYNTHETIC_REGIONS[0], SYNTHETIC_REGIONS[-1]
             raise InputError(f'data.source "{name}": a synthetic country has {low} to {high:,} regions.')
-        return synthetic_country(int(sized[1]))
+        return make(int(sized[2]))
     stored = dataset_names(storage)
     if name in stored:
         return read_panel(storage, dataset_path(name))
     if name in DOWNLOADABLE:
         return fetch(name, storage=storage.location)
-    hint = suggest(name, ["synthetic", *DOWNLOADABLE, *stored]) or " Build it with: fhcr-dask data import"
+    hint = (
+        suggest(name, ["synthetic", "synthetic-election", *DOWNLOADABLE, *stored])
+        or " Build it with: fhcr-dask data import"
+    )
     raise InputError(f'data.source "{name}" is neither built in nor stored in {storage.location}.{hint}')
 
 
