@@ -14,6 +14,12 @@ from .core.method import Method as Method
 from .core.method import Training as Training
 from .core.panel import Panel as Panel
 from .core.prediction import Prediction as Prediction
+from .decisions.apportionment import highest_averages as highest_averages
+from .decisions.apportionment import largest_remainders as largest_remainders
+from .decisions.apportionment import most_votes as most_votes
+from .decisions.apportionment import whole_quotas as whole_quotas
+from .decisions.seat_rules import Contest as Contest
+from .decisions.seat_rules import SeatRule as SeatRule
 from .kube.job import render_job as render_job
 from .kube.job import submit_job as submit_job
 from .kube.manifests import JobOptions as JobOptions

@@ -13,6 +13,7 @@ KINDS = {
     "scores": "link score",
     "transforms": "link transform",
     "rules": "rule",
+    "seat_rules": "seat rule",
     "parsers": "feed parser",
 }
 Entries = dict[str, dict[str, Entry]]
@@ -49,8 +50,9 @@ class Catalog:
     def find(self, kind: str, name: str) -> Entry:
         if entry := self._near[kind].get(_spelling(name)) or self._all[kind].get(_spelling(name)):
             return entry
-        hint = suggest(name, [entry.name for entry in self.entries(kind)])
-        raise InputError(f'there is no {KINDS[kind]} "{name}".{hint or " See: fhcr-dask methods"}')
+        names = [entry.name for entry in self.entries(kind)]
+        known = f" Choose from: {', '.join(names)}." if kind.endswith("rules") else " See: fhcr-dask methods"
+        raise InputError(f'there is no {KINDS[kind]} "{name}".{suggest(name, names) or known}')
 
 
 def _entries_of(module: ModuleType) -> list[tuple[str, Entry]]:

@@ -1,4 +1,4 @@
-"""Users' methods, link scores and feed parsers. A plug-in file travels to workers as its source text."""
+"""Users' methods, link scores, seat rules and feed parsers. They travel to workers as source text."""
 
 import hashlib
 import sys
@@ -45,7 +45,9 @@ def _execute(plugin: Plugin) -> ModuleType:
         line = frames[-1].lineno if frames else getattr(error, "lineno", 1)
         raise InputError(f"{plugin.name}, line {line}: {type(error).__name__}: {error}") from error
     if not defined_in(module):
-        raise InputError(f"{plugin.name} defines no subclass of fhcr_dask.Method, Score or FeedParser.")
+        raise InputError(
+            f"{plugin.name} defines no subclass of fhcr_dask.Method, Score, SeatRule or FeedParser."
+        )
     return module
 
 
@@ -64,14 +66,16 @@ def installed_modules() -> list[ModuleType]:
 def defined_in(module: ModuleType) -> list[tuple[str, type]]:
     """The module's own public classes, each with its kind."""
     from fhcr_dask.core.method import Method
+    from fhcr_dask.decisions.seat_rules import SeatRule
     from fhcr_dask.methods.links.scored import Score
     from fhcr_dask.sources.parsers import FeedParser
 
+    bases = {"methods": Method, "scores": Score, "seat_rules": SeatRule, "parsers": FeedParser}
     found = [
         (kind, value)
         for name, value in vars(module).items()
         if isinstance(value, type) and value.__module__ == module.__name__ and not name.startswith("_")
-        for kind, base in (("methods", Method), ("scores", Score), ("parsers", FeedParser))
+        for kind, base in bases.items()
         if issubclass(value, base)
     ]
     for kind in (value for _, value in found if not issubclass(value, FeedParser)):

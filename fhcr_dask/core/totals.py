@@ -104,7 +104,7 @@ class Totals(Memo):
         self, training: Training, count: Count, prediction: Prediction, doubts: Sequence[Doubt] = ()
     ) -> None:
         self.count, self.prediction, self.doubts = count, prediction, doubts
-        self.outcome = training.panel.outcome
+        self.training, self.outcome = training, training.panel.outcome
         own = prediction.weights
         self.ledger = count.once(Ledger, training) if own is None else Ledger(count, training, own)
 
@@ -209,14 +209,17 @@ class Total:
         """How many of these places each sum has."""
         return (self._add @ which.astype(float)).astype(int)
 
+    def moved_by(self, doubt: Doubt) -> Array:
+        ledger = self._totals.ledger
+        return _ratio(self._add @ ((ledger.counted + ledger.out) * doubt.change), self.weight)
+
     @cached_property
     def draws(self) -> Result:
         totals = self._totals
         assert totals.prediction.uncertainty is not None
         value, weight = self._with(totals.prediction.uncertainty.draws(self._level, self.open_mean))
         if totals.doubts:
-            final = totals.ledger.counted + totals.ledger.out
-            changes = np.stack([_ratio(self._add @ (final * d.change), self.weight) for d in totals.doubts])
+            changes = np.stack([self.moved_by(doubt) for doubt in totals.doubts])
             sizes = np.stack([_doubt_draws(i, doubt.chance) for i, doubt in enumerate(totals.doubts)], 1)
             value = totals.outcome.possible(value + np.tensordot(sizes, changes, 1))
         return Result(value, np.broadcast_to(weight, value.shape))

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.grid.forecast import ForecastSpec
+from fhcr_dask.grid.seats import SeatsSpec
 from fhcr_dask.tables.spec import DataSpec
 
 MOST_BYTES, MOST_TRIALS = 1_000_000, 10_000
@@ -25,6 +26,16 @@ Metric = Literal[
     "crps",
     "national_crps",
     "brier",
+    "wrong_winners",
+    "seat_error",
+    "seat_coverage_90",
+    "seat_width_90",
+    "sure_winners",
+    "wrong_sure_winners",
+    "wrong_calls",
+    "national_called",
+    "groups_called",
+    "regions_called",
 ]
 _one_or_more = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 _any_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
@@ -59,6 +70,7 @@ class GridFile(_Table):
     data: DataSpec
     protocol: Protocol = Protocol()
     forecast: ForecastSpec = ForecastSpec()
+    seats: SeatsSpec | None = None
     grid: Annotated[list[Block], _one_or_more] = []
 
     def blocks(self) -> list[Block]:
@@ -105,6 +117,7 @@ def _explain(error: dict[str, Any]) -> str:
             "data": DataSpec,
             "protocol": Protocol,
             "forecast": ForecastSpec,
+            "seats": SeatsSpec,
             "grid": Block,
         }
         known = (tables[keys[0]] if len(keys) > 1 else GridFile).model_fields

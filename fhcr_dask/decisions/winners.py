@@ -1,0 +1,70 @@
+"""Who comes first in the nation, in a group or in a region."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.count import State
+from fhcr_dask.core.prediction import Level
+from fhcr_dask.core.totals import Totals
+
+TIED = 1e-12  # shares that differ by less are equal counts, added up in another order
+NOBODY = -1
+_DEVIATIONS, _ROWS_AT_ONCE = np.linspace(-3.6, 3.6, 48), 2000
+
+
+def leaders(shares: Array) -> Array:
+    """Marks the parties that no other beats, along the last axis. None where there are no votes."""
+    return shares >= np.fmax.reduce(shares, -1, keepdims=True) - TIED
+
+
+def sole_leader(shares: Array) -> Array:
+    """The leader's place along the last axis; NOBODY in a tie, or where there are no votes."""
+    is_leader = leaders(shares)
+    return np.where(is_leader.sum(-1) == 1, is_leader.argmax(-1), NOBODY)
+
+
+def first_chances(totals: Totals, level: Level) -> Array:
+    """Sums x parties: the chance of coming first. Those who tie share it. NaN where there are no votes."""
+    return totals.once(_first_chances, level)
+
+
+def _first_chances(totals: Totals, level: Level) -> Array:
+    is_leader = leaders(totals.at(level).estimate)
+    with np.errstate(invalid="ignore"):
+        chances = is_leader / is_leader.sum(1, keepdims=True)
+    count, is_doubted = totals.count, np.zeros(len(totals.count.state), bool)
+    for doubt in totals.doubts:
+        is_doubted |= doubt.change.any(1)
+    rows = np.flatnonzero((totals.at(level).places(count.is_open | is_doubted) > 0) & is_leader.any(1))
+    if level != "regions":
+        chances[rows] = _share_of_draws(totals.draws(level).value)[rows]
+        return chances
+    # Regions are too many to draw. The method's own chances know of no count, doubt or newcomer.
+    leads = getattr(totals.prediction.uncertainty, "leads", None)
+    is_plain = (count.state[rows] == State.OPEN) & ~is_doubted[rows] & (rows < count.n_regions)
+    if leads is not None and is_plain.any():
+        chances[rows[is_plain]] = leads(rows[is_plain])
+        rows = rows[~is_plain]
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        some = rows[start : start + _ROWS_AT_ONCE]
+        chances[some] = _from_quantiles(totals, some)
+    return chances
+
+
+def _share_of_draws(shares: Array) -> Array:
+    n_draws, n_sums, n_parties = shares.shape
+    cells = shares.argmax(2) + n_parties * np.arange(n_sums)
+    return np.bincount(cells.ravel(), minlength=n_sums * n_parties).reshape(n_sums, n_parties) / n_draws
+
+
+def _from_quantiles(totals: Totals, rows: Array) -> Array:
+    """As if a party's rivals all fell as it rises: exact for two parties, and cautious for more."""
+    levels = np.array([NormalDist().cdf(deviation) for deviation in _DEVIATIONS])
+    own = totals.region_quantiles(levels, rows)
+    rivals = own[::-1]
+    second, first = np.moveaxis(np.sort(np.dstack([rivals, np.zeros(rivals.shape[:2])]))[..., -2:], -1, 0)
+    to_beat = np.where(rivals == first[..., None], second[..., None], first[..., None])
+    chances = np.tensordot(np.exp(-np.square(_DEVIATIONS) / 2), own >= to_beat - TIED, 1)
+    return chances / chances.sum(1, keepdims=True)
