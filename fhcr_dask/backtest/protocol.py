@@ -1,7 +1,7 @@
 """The protocol: which votes train, which regions are known, and which are scored."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +17,8 @@ from fhcr_dask.core.orders import reveal_order
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.prediction import Level
 from fhcr_dask.core.totals import Result, true_result
+from fhcr_dask.decisions.calls import CALL_AT
+from fhcr_dask.decisions.seat_law import SeatLaw
 
 _USUAL_N_KNOWN = (1, 5, 10, 50, 100, 500, 1000)
 
@@ -29,6 +31,7 @@ class Setting:
     seed: int = 123
     order: str = "random"
     retrain: str = "never"
+    call_at: float = CALL_AT
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,8 @@ class Batch(Memo):
 
     columns: Array  # places among the test votes
     truth: Panel  # of these votes alone
+    setting: Setting
+    law: SeatLaw | None = None
 
     @cached_property
     def present(self) -> Array:
@@ -70,7 +75,7 @@ class Case:
         return self.count.evidence
 
 
-def _tested_votes(panel: Panel, setting: Setting) -> Array:
+def tested_votes(panel: Panel, setting: Setting) -> Array:
     """The last votes or, in recorded order, the last that have arrivals."""
     votes = np.arange(panel.n_votes)
     if setting.order == "recorded":
@@ -84,9 +89,10 @@ def _tested_votes(panel: Panel, setting: Setting) -> Array:
 
 
 class Backtest:
-    def __init__(self, panel: Panel, setting: Setting) -> None:
+    def __init__(self, panel: Panel, setting: Setting, laws: Mapping[str, SeatLaw] | None = None) -> None:
+        """`laws` say, by vote, how the seats of an election are filled."""
         self.panel, self.setting = panel, setting
-        self.tested = _tested_votes(panel, setting)
+        self.tested = tested_votes(panel, setting)
         self._check_inputs()
         alike: dict[tuple[int, bytes], list[int]] = defaultdict(list)
         present = panel.present
@@ -97,9 +103,8 @@ class Backtest:
             alike[self._training_votes(vote), pattern].append(vote)
         self.batches: dict[int, list[Batch]] = defaultdict(list)  # by the number of training votes
         for (n_train, _), votes in alike.items():
-            self.batches[n_train].append(
-                Batch(np.searchsorted(self.tested, votes), panel.select(np.array(votes)))
-            )
+            truth, law = panel.select(np.array(votes)), (laws or {}).get(str(panel.votes[votes[0]]))
+            self.batches[n_train].append(Batch(np.searchsorted(self.tested, votes), truth, setting, law))
 
     def _check_inputs(self) -> None:
         panel, setting = self.panel, self.setting

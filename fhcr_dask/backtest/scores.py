@@ -2,13 +2,16 @@
 
 import numpy as np
 
+from fhcr_dask.backtest.decided import call_scores, seat_scores, winner_scores
 from fhcr_dask.backtest.protocol import Case
 from fhcr_dask.core.arrays import Array, Arrays
 from fhcr_dask.core.method import Training
-from fhcr_dask.core.outcome import SHARE
-from fhcr_dask.core.prediction import Prediction
+from fhcr_dask.core.outcome import COMPOSITION, LARGE_PARTY, SHARE
+from fhcr_dask.core.prediction import Level, Prediction
 from fhcr_dask.core.totals import Totals
+from fhcr_dask.decisions.calls import Races
 from fhcr_dask.decisions.majorities import POPULAR
+from fhcr_dask.decisions.seat_forecast import SeatForecast
 
 LEVELS = np.arange(1, 20) / 20
 _INTERVALS = {50: (4, 14), 70: (2, 16), 90: (0, 18)}  # places in LEVELS
@@ -16,14 +19,12 @@ _INTERVALS = {50: (4, 14), 70: (2, 16), 90: (0, 18)}  # places in LEVELS
 
 def score(training: Training, case: Case, prediction: Prediction) -> tuple[Arrays, Array]:
     """Each metric for each vote, and the absolute error of each group (groups x votes)."""
-    outcome, truth, totals = (
-        training.panel.outcome,
-        case.batch.result,
-        Totals(training, case.count, prediction),
-    )
-    nation = truth("nation").value[0]
+    outcome, truth = training.panel.outcome, case.batch.result
+    totals, nation = Totals(training, case.count, prediction), truth("nation").value[0]
     scores = {
-        "rmse": outcome.rmse(prediction.mean[case.evaluated] - case.answers),
+        "rmse": outcome.rmse(
+            totals.final_values(prediction.mean[case.evaluated], case.evaluated) - case.answers
+        ),
         "national_mae": outcome.total_error(totals.at("nation").estimate - nation, nation)[0],
     }
     by_group = np.empty((0, case.batch.truth.n_votes))
@@ -31,17 +32,53 @@ def score(training: Training, case: Case, prediction: Prediction) -> tuple[Array
         by_group = outcome.total_error(totals.at("groups").estimate - truth("groups").value[0], nation)
         scores["group_mae"] = np.nanmean(by_group, 0)
     if prediction.uncertainty is not None:
-        scores |= _quantile_scores(
-            totals.region_quantiles(LEVELS, case.evaluated), case.answers, outcome.factor
-        )
-        national = _quantile_scores(totals.at("nation").quantiles(LEVELS), nation, outcome.factor)
-        scores |= {f"national_{name}": value for name, value in national.items()}
+        scores |= _interval_scores(case, totals, nation)
     if outcome == SHARE:
-        passed = POPULAR.passes(truth)[0]
-        scores["national_error"] = 100.0 * (POPULAR.passes(totals.estimates)[0] != passed)
-        if prediction.uncertainty is not None:
-            scores["brier"] = np.square(POPULAR.chance(totals.draws) - passed)
+        scores |= _referendum_scores(case, totals)
+    elif outcome == COMPOSITION:
+        scores |= _election_scores(case, totals)
     return scores, by_group
+
+
+def _referendum_scores(case: Case, totals: Totals) -> Arrays:
+    passed = POPULAR.passes(case.batch.result)[0]
+    scores = {"national_error": 100.0 * (POPULAR.passes(totals.estimates)[0] != passed)}
+    if totals.prediction.uncertainty is not None:
+        scores["brier"] = np.square(POPULAR.chance(totals.draws) - passed)
+        # Drawing the groups of many votes, in every trial, would take longer than the method does.
+        with_groups = case.batch.setting.order == "snapshots" and totals.ledger.n_groups
+        scores |= call_scores(case, Races(totals), ("nation", "groups") if with_groups else ("nation",))
+    return scores
+
+
+def _election_scores(case: Case, totals: Totals) -> Arrays:
+    batch, has_intervals = case.batch, totals.prediction.uncertainty is not None
+    assert batch.truth.parties is not None
+    figures, seats = winner_scores(batch, totals), None
+    if batch.law is not None:
+        seats = SeatForecast(batch.law, totals, batch.truth.parties)
+        figures |= seat_scores(batch, seats, has_intervals)
+    scores = {name: np.array([figure], float) for name, figure in figures.items()}
+    if has_intervals:
+        levels: tuple[Level, ...] = (
+            ("nation", "groups", "regions") if totals.ledger.n_groups else ("nation", "regions")
+        )
+        scores |= call_scores(case, Races(totals, seats=seats), levels)
+    return scores
+
+
+def _interval_scores(case: Case, totals: Totals, nation: Array) -> Arrays:
+    regions, answers = totals.region_quantiles(LEVELS, case.evaluated), case.answers
+    national = totals.at("nation").quantiles(LEVELS)
+    if totals.outcome == COMPOSITION:  # one vote, whose places are the parties that count
+        stands, is_large = ~np.isnan(answers), nation >= LARGE_PARTY
+        regions, answers = regions[:, stands, None], answers[stands, None]
+        national, nation = national[:, is_large, None], nation[is_large, None]
+    unit = totals.outcome.factor
+    of_nation = _quantile_scores(national, nation, unit)
+    return _quantile_scores(regions, answers, unit) | {
+        f"national_{name}": of_nation[name] for name in of_nation
+    }
 
 
 def _quantile_scores(quantiles: Array, truth: Array, unit: int) -> Arrays:

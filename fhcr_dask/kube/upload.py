@@ -35,6 +35,9 @@ def upload(submission: Submission) -> None:
     files, file["plugins"] = dict(plugins), list(plugins)
     if grid.file.reference:
         files["reference.csv"], file["reference"] = grid.file.reference, "reference.csv"
+    if laws := submission.study.seats:  # with any table of seats written out
+        by_vote = {vote: law.model_dump(exclude_unset=True) for vote, law in laws.items()}
+        file["seats"] = {"rule": file["seats"]["rule"], "votes": by_vote}
     submission.announce("queued")  # first, so that what follows is never taken for garbage
     submission.publish_data()
     for path, name in files.items():

@@ -20,7 +20,7 @@ from fhcr_dask.store.arrays import versioned
 from fhcr_dask.store.storage import Storage
 
 ALWAYS = ["rmse", "national_mae", "national_error"]
-_NEXT = ["coverage_90", "national_coverage_90"]
+_NEXT = ["wrong_winners", "seat_error", "coverage_90", "national_coverage_90", "seat_coverage_90"]
 
 
 def labels(series: Series) -> dict[str, Any]:

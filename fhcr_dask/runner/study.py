@@ -1,17 +1,20 @@
 """A grid joined to its data: every figure that the summary will hold, and the keys of its scores."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from fhcr_dask.backtest.protocol import Backtest, Setting
+from fhcr_dask.backtest.protocol import Backtest, Setting, tested_votes
 from fhcr_dask.catalog.build import Configuration
 from fhcr_dask.core.errors import InputError, placed
 from fhcr_dask.core.inputs import check_inputs
 from fhcr_dask.core.panel import Panel
+from fhcr_dask.decisions.seat_law import SeatLaw
 from fhcr_dask.grid.expand import Grid
+from fhcr_dask.grid.laws import build_law, resolve_law
 from fhcr_dask.grid.schema import Block
+from fhcr_dask.grid.seats import LawSpec
 from fhcr_dask.store.keys import code_hash, digest
 from fhcr_dask.store.panels import panel_hash
 
@@ -38,6 +41,7 @@ class Study:
             raise InputError(f"{grid.path} has no [[grid]] block, so there is nothing to run.")
         self.grid, self.panel, self.data_hash = grid, panel, panel_hash(panel)
         self.backtests: dict[Setting, Backtest] = {}
+        self.seats: dict[str, LawSpec] = {}  # of each tested election
         self.blocks: list[Block] = []
         self.series: list[Series] = []
         for block, configurations in grid.blocks:
@@ -54,13 +58,17 @@ class Study:
             )
 
     def _add(self, block: Block, configurations: list[Configuration]) -> None:
-        setting = Setting(block.test_votes, block.seed, block.order, block.retrain)
+        setting = Setting(
+            block.test_votes, block.seed, block.order, block.retrain, self.grid.file.forecast.call_at
+        )
+        laws = self._laws(setting)
         if setting not in self.backtests:
-            self.backtests[setting] = Backtest(self.panel, setting)
+            self.backtests[setting] = Backtest(self.panel, setting, laws)
         n_known = self.backtests[setting].checked_n_known(block.n_known)
         self.blocks.append(block.model_copy(update={"n_known": list(n_known)}))
         trials = range(block.first_trial, block.first_trial + block.trials)
-        ground = digest(self.data_hash, code_hash(SCORING), asdict(setting))
+        seats = [(replace(law, coalitions={}, past_parties=())) for law in laws.values()]
+        ground = digest(self.data_hash, code_hash(SCORING), asdict(setting), seats)
         for configuration in configurations:
             model = configuration.model
             check_inputs(configuration.label, model, self.panel)
@@ -68,6 +76,15 @@ class Study:
             folder = f"scores/{ground}/{digest(getattr(model, 'bootstrap', model))}"
             key = digest(ground, model)
             self.series.append(Series(str(block.name), configuration, setting, n_known, trials, key, folder))
+
+    def _laws(self, setting: Setting) -> dict[str, SeatLaw]:
+        grid, panel, laws = self.grid, self.panel, {}
+        if grid.file.seats is not None:
+            for vote in panel.votes[tested_votes(panel, setting)].tolist():
+                self.seats[vote] = resolve_law(grid.file.seats, grid.catalog, panel, vote, grid.folder)
+                laws[vote] = build_law(self.seats[vote], grid.catalog, panel)
+                laws[vote].check_parties()
+        return laws
 
     @property
     def tested(self) -> Panel:

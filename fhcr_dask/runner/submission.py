@@ -94,7 +94,12 @@ class Submission:
         connection = local_client(local_workers(workers)) if scheduler is None else remote_client(scheduler)
         with self.claimed() as claim, connection as client:
             plugins = study.grid.catalog.plugins
-            job = Job(self.storage.location, claim.path, panel_path(study.data_hash), plugins, package_hash())
+            seats = tuple(
+                (vote, law.model_dump_json(exclude_unset=True)) for vote, law in study.seats.items()
+            )
+            job = Job(
+                self.storage.location, claim.path, panel_path(study.data_hash), plugins, package_hash(), seats
+            )
             if scheduler is not None:
                 check_cluster(client, scheduler, job, plan, digests, timeout)
             self.announce("running")

@@ -16,6 +16,8 @@ from fhcr_dask.core.errors import InputError, WorkError
 from fhcr_dask.core.method import Links, Method, Part
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.threads import one_thread
+from fhcr_dask.grid.laws import build_law
+from fhcr_dask.grid.seats import LawSpec
 from fhcr_dask.runner.plan import Fit, Task
 from fhcr_dask.runner.shards import write_shard
 from fhcr_dask.store.keys import digest
@@ -33,6 +35,7 @@ class Job:
     panel_path: str
     plugins: tuple[Plugin, ...]
     code: str
+    seats: tuple[tuple[str, str], ...] = ()  # each tested election with its law, as JSON
 
 
 class UnfitWorkerError(WorkError):
@@ -122,7 +125,7 @@ class _Session:
             self._catalog = Catalog(job.plugins)
         except InputError as error:
             raise UnfitWorkerError(f"cannot load a plug-in: {error}") from error
-        self.storage, self._panel_path = storage, job.panel_path
+        self.storage, self._panel_path, self._seats = storage, job.panel_path, job.seats
         self.backtest = lru_cache(4)(self._backtest)
         self.training = lru_cache(8)(self._training)
 
@@ -143,7 +146,9 @@ class _Session:
         return read_panel(self.storage, self._panel_path)
 
     def _backtest(self, setting: Setting) -> Backtest:
-        return Backtest(self._panel, setting)
+        specs = {vote: LawSpec.model_validate_json(law) for vote, law in self._seats}
+        laws = {vote: build_law(spec, self._catalog, self._panel) for vote, spec in specs.items()}
+        return Backtest(self._panel, setting, laws)
 
     def _training(self, n_train: int) -> StoredTraining:
         return StoredTraining(self._panel.select(slice(n_train)), self.storage)
