@@ -8,7 +8,14 @@ from pathlib import Path
 
 import pytest
 
-PHONE, DESKTOP = 375, 1280
+PHONE, DESKTOP = 390, 1280
+# Arguments for `open_page`. Zooming to 200% halves a window's width and height, and doubles its pixels.
+SCREENS = {
+    "desktop": {"width": DESKTOP},
+    "phone, dark": {"width": PHONE, "color_scheme": "dark"},
+    "small phone": {"width": 320},
+    "zoomed, dark": {"width": DESKTOP // 2, "height": 450, "device_scale_factor": 2, "color_scheme": "dark"},
+}
 _OFFLINE = [
     "--disable-gpu",
     "--disable-quic",
@@ -26,6 +33,16 @@ class Visit:
     def overflows(self):
         """Whether the reader would have to scroll sideways."""
         return self.page.evaluate("document.documentElement.scrollWidth > window.innerWidth")
+
+    def accessibility_faults(self):
+        """What axe-core finds serious or critical, each with the first element that shows it."""
+        from axe_playwright_python.sync_playwright import Axe
+
+        return [
+            f"{found['id']}: {found['nodes'][0]['html'][:200]} {found['nodes'][0]['failureSummary']}"
+            for found in Axe().run(self.page).response["violations"]
+            if found["impact"] in ("serious", "critical")
+        ]
 
 
 @contextmanager
