@@ -1,4 +1,4 @@
-"""The sections on time, calibration, and where the leader goes wrong."""
+"""The sections on one stage of the count, on time, and on the hardest votes."""
 
 from dataclasses import replace
 
@@ -6,26 +6,55 @@ import numpy as np
 import pandas as pd
 
 from fhcr_dask.report import charts
-from fhcr_dask.report.blocks import metric_figure
-from fhcr_dask.report.exhibits import Figure, FigureTable, Group, Section, TableCell
+from fhcr_dask.report.blocks import FEW_ROWS, LABELS, MOST_STAGES, offered_metrics
+from fhcr_dask.report.exhibits import STAGE, Figure, FigureTable, Group, Section, TableCell
 from fhcr_dask.report.findings import Standings
 from fhcr_dask.report.layout import Layout
-from fhcr_dask.report.words import capital, decimals, title_of
+from fhcr_dask.report.words import capital, decimals, listed
 from fhcr_dask.significance.results import counted
 
-_HARDEST = 10
-_LEVELS = (50, 70, 90)
-_HEADINGS = {
-    "national": "Result",
-    "rmse": "RMSE",
-    "national_mae": "National miss",
-    "national_error": "Wrong calls, %",
-}
+HARDEST = 10
+_BY_VOTE = ("rmse", "national_mae", "national_error", "wrong_winners", "seat_error")
+
+
+def _stages(standings: Standings) -> list[int]:
+    """The N_k from which the reader can choose."""
+    own = standings.own_n_known
+    return sorted({standings.middle_n_known, *(own[at] for at in charts.spaced(len(own), MOST_STAGES))})
+
+
+def _at_stage(standings: Standings, n_known: int, table: FigureTable) -> Group:
+    is_middle = n_known == standings.middle_n_known
+    named = table if is_middle else replace(table, name=f"{table.name}-{n_known}")
+    return Group([named], {STAGE: f"{n_known:,}"}, is_first=is_middle)
+
+
+def one_stage(standings: Standings) -> Section:
+    layout = Layout.of(standings.results, standings.contest.rows)
+    metrics, groups = offered_metrics(standings.results, layout), []
+    header = ["Configuration", *(capital(standings.title(metric)) for metric in metrics)]
+    places, marks = ([of(metric) for metric in metrics] for of in (layout.places, layout.is_best))
+    for n_known in _stages(standings):
+        column = layout.n_known.searchsorted(n_known)
+        lines = np.argsort(layout[standings.metric][:, column], kind="stable")
+        lines = lines[np.isfinite(layout["rmse"][lines, column])]
+        rows = [[TableCell(layout.names[line])] for line in lines[:FEW_ROWS]]
+        for metric, digits, is_best in zip(metrics, places, marks, strict=True):
+            for row, line in zip(rows, lines, strict=False):
+                row.append(TableCell.of(layout[metric][line, column], digits, is_best[line, column]))
+        data = layout.rows.loc[layout.rows["n_known"] == n_known, [*LABELS, *metrics]]
+        note = f"The best {FEW_ROWS} of {len(lines):,}. " * (len(lines) > FEW_ROWS) + standings.protocol
+        title = f"Every metric with {counted(n_known, 'region')} known"
+        groups.append(
+            _at_stage(standings, n_known, FigureTable("metrics", title, header, rows, data, 1, note))
+        )
+    return Section("One stage of the count", "All metrics side by side, at the N_k of your choice.", groups)
 
 
 def time(standings: Standings) -> Section | None:
     layout, known = standings.layout, standings.results.manifest["configurations"]
-    values = layout["value"][:, np.isfinite(layout["value"][0])].mean(1)  # at the leader's N_k
+    has_all = np.isfinite(layout["value"][[0, *standings.lead.rivals[:1]]]).all(0)
+    values = layout["value"][:, has_all].mean(1)
     timings = pd.DataFrame(
         [known[key] for key in layout.heads["configuration"]], columns=["fit_seconds", "predict_seconds"]
     )
@@ -33,106 +62,52 @@ def time(standings: Standings) -> Section | None:
     if not len(lines):
         return None
     fit, predict = timings.to_numpy(float)[lines].T
-    names, title = [layout.names[line] for line in lines], f"Mean {title_of(standings.metric)}"
+    names, title = [layout.names[line] for line in lines], capital(standings.title(standings.metric))
     specs = [charts.frontier(names, seconds, values[lines], title) for seconds in (predict, fit + predict)]
+    steps = listed([f"{n:,}" for n in layout.n_known[has_all]], 8)
+    note = f"Averaged over N_k = {steps}. The dashed line joins the configurations that nothing faster beats."
     figures = [
-        Figure("time-to-predict", "To predict and score one vote", specs[0]),
-        Figure("time-to-fit", "To fit, and then predict one vote", specs[1]),
+        Figure("time-to-predict", "Time to predict and score one vote", specs[0], note),
+        Figure("time-to-fit", "Time to fit, and then predict one vote", specs[1], note),
     ]
-    about = (
-        "Errors are averaged over N_k. The dashed line joins the configurations that nothing faster beats."
-    )
-    return Section("Accuracy against time", about, [Group(figures)])
-
-
-def calibration(found: list[Standings]) -> Section:
-    for standings in found:
-        rows = standings.contest.rows
-        if "coverage_90" in rows and len(rows := rows.dropna(subset="coverage_90")):
-            layout = Layout(rows)
-            lines = layout.drawn("rmse")
-            figures = [
-                figure
-                for prefix, place in (("", "Regions"), ("national_", "The national result"))
-                for figure in (
-                    _reliability(layout, lines, prefix, place),
-                    metric_figure(
-                        f"{prefix}coverage",
-                        f"{place}: 90% intervals",
-                        layout,
-                        lines,
-                        f"{prefix}coverage_90",
-                        True,
-                    ),
-                )
-            ]
-            about = "How often a method's intervals held the truth. Below the dashes, they are too narrow."
-            return Section(
-                "Calibration", f"{about} {capital(str(standings.contest.design))}.", [Group(figures)]
-            )
-    return Section("Calibration", "No method in this run gives intervals. Best and Conformal do.")
-
-
-def _reliability(layout: Layout, lines: list[int], prefix: str, place: str) -> Figure:
-    held = {level: np.nanmean(layout[f"{prefix}coverage_{level}"], 1) for level in _LEVELS}
-    points = [(layout.names[line], level, held[level][line]) for line in lines for level in _LEVELS]
-    spec = charts.agreement(pd.DataFrame(points, columns=["method", "x", "y"]), "Stated, %", "Observed, %")
-    return Figure(f"{prefix}calibration", f"{place}: stated and observed", spec, "Averaged over N_k.")
-
-
-def _of_leader(standings: Standings) -> str:
-    return f"For {standings.layout.names[0]} with {counted(standings.middle_n_known, 'region')} known"
+    return Section("Accuracy against time", "What each configuration's accuracy costs.", [Group(figures)])
 
 
 def hardest_votes(standings: Standings) -> Section:
-    figures = standings.contest.figures("rmse")
-    rows = figures.rows
-    place = np.flatnonzero(
-        (rows["configuration"] == standings.leader) & (rows["n_known"] == standings.middle_n_known)
-    )
-    votes = standings.results.votes.tail(figures.design.votes)
-    votes = votes[[name for name in ("vote", "date", "national") if name in votes]]
+    figures, leader = standings.contest.figures("rmse"), standings.layout.names[0]
+    rows, stages = figures.rows, _stages(standings)
+    places = np.flatnonzero((rows["configuration"] == standings.leader) & rows["n_known"].isin(stages))
+    votes = standings.results.tested(figures.design).filter(["vote", "name", "date", "winner", "national"])
     if "date" in votes:
         votes = votes.assign(date=votes["date"].dt.strftime("%Y-%m-%d"))
-    for metric in ("rmse", "national_mae", "national_error"):
-        if np.isfinite(rows[metric].iloc[place[0]]):
-            votes = votes.assign(**{metric: replace(figures, metric=metric).scores(place)[0].mean(0, float)})
-    table = _hardest("hardest-votes", "The votes with the largest regional RMSE", votes)
-    return Section("The hardest votes", f"{_of_leader(standings)}, over all trials.", [Group([table])])
+    metrics = [name for name in _BY_VOTE if name in rows and rows[name].iloc[places].notna().any()]
+    scores = {name: replace(figures, metric=name).scores(places).mean(1, float) for name in metrics}
+    headings = {"national": "Winner's share" if "winner" in votes else "Result"}
+    headings |= {name: capital(standings.title(name)) for name in metrics}
+    groups = []
+    for at in np.argsort(rows["n_known"].to_numpy()[places]):
+        n_known = int(rows["n_known"].iloc[places[at]])
+        frame = votes.assign(**{name: scores[name][at] for name in metrics})
+        title = f"The votes with the largest RMSE for {leader}, with {counted(n_known, 'region')} known"
+        groups.append(_at_stage(standings, n_known, hardest("hardest-votes", title, frame, headings)))
+    return Section("The hardest votes", f"Where {leader} missed most, over all trials.", groups)
 
 
-def regional_error(standings: Standings) -> Section:
-    title, results = "Regional error", standings.results
-    made = results.manifest["regions"]
-    if "failure" in made:
-        return Section(
-            title, f"The leading method could not be run again for this section. {made['failure']}"
-        )
-    regions = results.run.table("regions").dropna(subset="rmse")
-    exhibits: list[Figure | FigureTable] = []
-    about = f"{_of_leader(standings)}, over all test votes and {counted(len(made['trials']), 'trial')}."
-    if "x" in regions:
-        spec = charts.dot_map(
-            regions[["region", "x", "y", "rmse"]].set_axis(["place", "x", "y", "value"], axis=1)
-        )
-        unit = title_of("rmse", results.manifest["data"]["outcome"] != "quantity")
-        exhibits.append(
-            Figure("map", f"Each region's {unit}", spec, "Each colour holds a sixth of the regions.")
-        )
-    else:
-        about += " The data have no coordinates, so there is no map."
-    listed = regions.drop(columns=["x", "y"], errors="ignore")
-    exhibits.append(_hardest("hardest-regions", "The regions with the largest RMSE", listed))
-    return Section(title, about, [Group(exhibits)])
+def names_of(frame: pd.DataFrame) -> list[str]:
+    """Each row's name or, where it has none, its id in the first column."""
+    ids = frame[frame.columns[0]].tolist()
+    names = frame["name"].tolist() if "name" in frame else ids
+    return [name if isinstance(name, str) and name else str(id) for name, id in zip(names, ids, strict=True)]
 
 
-def _hardest(name: str, title: str, frame: pd.DataFrame) -> FigureTable:
-    """The CSV file holds all rows."""
+def hardest(name: str, title: str, frame: pd.DataFrame, headings: dict[str, str]) -> FigureTable:
+    """`headings` names the columns of figures, which come last. The CSV file holds all rows and their ids."""
     frame = frame.sort_values("rmse", ascending=False, kind="stable")
-    forms = {column: f".{decimals(frame[column].to_numpy())}f" for column in frame if column in _HEADINGS}
-    rows = [
-        [TableCell(format(value, forms.get(column, ""))) for column, value in row.items()]
-        for row in frame.head(_HARDEST).to_dict("records")
-    ]
-    header = [_HEADINGS.get(column, capital(column)) for column in frame]
-    return FigureTable(name, title, header, rows, frame, len(header) - len(forms))
+    texts, worst = [column for column in frame if column not in ("name", *headings)], frame.head(HARDEST)
+    columns = [[TableCell(label) for label in names_of(worst)]]
+    columns += [[TableCell("-" if pd.isna(text) else str(text)) for text in worst[key]] for key in texts[1:]]
+    for key in headings:
+        places = decimals(values := frame[key].to_numpy())
+        columns.append([TableCell.of(value, places) for value in values[:HARDEST]])
+    header = [*map(capital, texts), *headings.values()]
+    return FigureTable(name, title, header, [*zip(*columns, strict=True)], frame, len(texts))

@@ -1,12 +1,15 @@
 """What a report is made of. The page and every export render the same exhibits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import pandas as pd
 
 from fhcr_dask.report.vega import Spec
+
+# What the reader can choose. A print holds every test and block, at the chosen metric and N_k.
+TEST, BLOCK, METRIC, STAGE = "Test", "Block", "Metric", "Known regions, N_k"
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,10 @@ class TableCell(NamedTuple):
     aside: str = ""  # in small print, such as half the width of its interval
     mark: str = ""  # "best" or "tied"
 
+    @classmethod
+    def of(cls, value: float, places: int, is_best: bool = False) -> Self:
+        return cls(f"{value:.{places}f}" if value == value else "-", mark="best" if is_best else "")
+
 
 @dataclass(frozen=True)
 class FigureTable:
@@ -34,16 +41,20 @@ class FigureTable:
     note: str = ""
 
     @property
-    def is_marked(self) -> bool:
-        return any(cell.mark for row in self.rows for cell in row)
+    def marks(self) -> set[str]:
+        return {cell.mark for row in self.rows for cell in row} - {""}
 
 
 @dataclass(frozen=True)
 class Group:
-    """Exhibits that show together. Several named groups in a section are tabs."""
+    """Exhibits that show together. The reader chooses among the groups of a section."""
 
     exhibits: Sequence[Figure | FigureTable]
-    name: str = ""
+    choice: Mapping[str, str] = field(default_factory=dict)
+    headline: str = ""
+    text: str = ""
+    terms: Mapping[str, str] = field(default_factory=dict)  # with what each means
+    is_first: bool = False  # shown before anything is chosen
 
     @property
     def figures(self) -> list[Figure]:
@@ -59,4 +70,16 @@ class Section:
     title: str
     about: str
     groups: Sequence[Group] = field(default_factory=list)
-    headline: str = ""
+
+    @property
+    def options(self) -> dict[str, list[str]]:
+        """Of each choice that has more than one."""
+        found: dict[str, dict[str, None]] = {}
+        for group in self.groups:
+            for key, option in group.choice.items():
+                found.setdefault(key, {})[option] = None
+        return {key: [*options] for key, options in found.items() if len(options) > 1}
+
+    @property
+    def opening(self) -> Group:
+        return max(self.groups, key=lambda group: group.is_first)

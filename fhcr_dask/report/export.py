@@ -3,19 +3,20 @@
 import re
 import textwrap
 from collections.abc import Callable, Collection, Iterator
-from functools import partial
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
 from fhcr_dask.core.errors import InputError, suggest
+from fhcr_dask.report import vega
 from fhcr_dask.report.exhibits import Figure, FigureTable, Section, TableCell
 from fhcr_dask.report.findings import standings_of
+from fhcr_dask.report.ownership import write_own
 from fhcr_dask.report.page import REPORT, outline, page
-from fhcr_dask.report.vega import rendered
 from fhcr_dask.report.words import one_line
-from fhcr_dask.significance.results import RunResults
-from fhcr_dask.store.runs import Run
+from fhcr_dask.significance.opening import open_results
+from fhcr_dask.store.runs import SCORES, Run
 from fhcr_dask.store.storage import Storage
 from fhcr_dask.store.text import csv_bytes
 
@@ -39,20 +40,26 @@ def write_report(
     """Write `report.html` into the run's folder. Returns the files written: `title`, `format` and `path`.
 
     With `export`, write it into that folder instead, with every figure and table in the given formats.
+    A file that it did not write, or that was edited since, is never replaced.
     """
     formats = [formats] if isinstance(formats, str) else formats
     for name in (name for name in formats if name not in FORMATS):
         raise InputError(f'"{name}" is not a format.{suggest(name, FORMATS)} Formats: {", ".join(FORMATS)}.')
     if export is not None and Path(export).is_file():
         raise InputError(f"--export {export} is a file, not a folder.")
-    results = RunResults.open(run, storage)
+    results = open_results(run, storage)
     sections = outline(results, standings_of(results))
-    files = [(REPORT, "Report", page(results, sections).encode())]
+    files = [(REPORT, "Report", page(results, sections))]
     if export is not None:
         files += _exports(sections, formats, f"Data: {results.manifest['data']['label']}.")
     folder = results.run.files if export is None else Storage(export)
-    for name, _, content in files:
-        folder.write(name, content)
+    if (
+        folder.exists(SCORES)
+        and (other := Run(folder).sound_manifest())
+        and other["name"] != results.manifest["name"]
+    ):
+        raise InputError(f"--export {export} holds another run, {other['name']}. Use another folder.")
+    write_own(folder, {name: content for name, _, content in files})
     rows = [(title, name.rpartition(".")[2], folder.url(name)) for name, title, _ in files]
     return pd.DataFrame(rows, columns=["title", "format", "path"])
 
@@ -75,12 +82,19 @@ def _exports(
 
 
 def _figure(figure: Figure, data: str) -> dict[str, Callable[[], bytes]]:
-    title = {"text": one_line(figure.title), "subtitle": textwrap.wrap(one_line(f"{figure.note} {data}"), 80)}
-    return {form: partial(rendered, figure.spec | {"title": title}, form) for form in ("svg", "pdf")}
+    title = {
+        "text": textwrap.wrap(one_line(figure.title), 64),
+        "subtitle": textwrap.wrap(one_line(f"{figure.note} {data}"), 80),
+    }
+    svg = cache(lambda: vega.svg_of(figure.spec | {"title": title}))
+    return {"svg": lambda: svg().encode(), "pdf": lambda: vega.pdf_of(svg())}
 
 
 def _table(table: FigureTable, data: str) -> dict[str, Callable[[], bytes]]:
-    key = "Bold: the best. Italics: cannot be told from the best. " * table.is_marked
+    marks = table.marks
+    key = "Bold: the best. " * ("best" in marks) + "Italics: cannot be told from the best. " * (
+        "tied" in marks
+    )
     note = f"{table.note} {key}{data}".strip()
     return {
         "csv": lambda: csv_bytes(table.data),

@@ -3,41 +3,61 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+import pandas as pd
+
 from fhcr_dask.report.layout import Layout
+from fhcr_dask.report.words import capital, title_of
 from fhcr_dask.significance.compare import Contest, contests
+from fhcr_dask.significance.lead import Lead, lead_of
 from fhcr_dask.significance.results import RunResults
 
 
 @dataclass(frozen=True, eq=False)
 class Standings:
-    """A contest with its comparison to the best. The first line is the leader."""
+    """A contest on one metric, with its comparison to the best. The first line is the leader."""
 
     contest: Contest
-    layout: Layout
+    metric: str
 
     @property
     def results(self) -> RunResults:
         return self.contest.runs[0]
 
     @cached_property
-    def metric(self) -> str:
-        return self.layout.rows["metric"].iloc[0]
+    def layout(self) -> Layout:
+        return Layout.of(self.results, self.contest.standings(self.metric))
 
     @cached_property
+    def lead(self) -> Lead:
+        figures = self.contest.figures(self.metric)
+        keys = pd.Index(self.layout.heads["configuration"])
+        return lead_of(figures, keys.get_indexer(pd.Index(figures.rows["configuration"])))
+
+    @property
     def leader(self) -> str:
         """Its key."""
         return self.layout.rows["configuration"].iloc[0]
 
     @cached_property
+    def own_n_known(self) -> list[int]:
+        return self.layout.n_known[np.isfinite(self.layout["value"][0])].tolist()
+
+    @property
     def middle_n_known(self) -> int:
-        own = self.layout.rows.loc[self.layout.rows["configuration"] == self.leader, "n_known"]
-        return int(own.iloc[(len(own) - 1) // 2])
+        return self.own_n_known[(len(self.own_n_known) - 1) // 2]
+
+    @property
+    def protocol(self) -> str:
+        return f"{capital(str(self.contest.design))}."
+
+    def title(self, metric: str) -> str:
+        return title_of(metric, self.results.in_points)
 
 
 def standings_of(results: RunResults) -> list[Standings]:
-    """One for each design that has any figures, the one with the most scores first."""
-    tables = [(contest, contest.standings()) for contest in contests([results])]
-    found = [Standings(contest, Layout(table)) for contest, table in tables if len(table)]
+    """One for each design that has any figures, on its first metric; the one with the most scores first."""
+    found = [Standings(contest, contest.shown[0]) for contest in contests([results]) if len(contest.rows)]
     return sorted(
         found, key=lambda standings: -len(standings.layout.heads) * len(standings.contest.design.trials)
     )

@@ -3,15 +3,14 @@
 import logging
 from typing import Any
 
-import pandas as pd
-
-from fhcr_dask.core.totals import true_result
 from fhcr_dask.report.findings import Standings, standings_of
+from fhcr_dask.report.glossary import descriptions
 from fhcr_dask.report.page import REPORT, outline, page
 from fhcr_dask.report.regions import regional_errors
 from fhcr_dask.runner.study import Study
 from fhcr_dask.significance.results import RunResults
 from fhcr_dask.significance.summary import with_uncertainty
+from fhcr_dask.significance.votes import votes_table
 from fhcr_dask.store.runs import Run
 from fhcr_dask.store.storage import Storage
 
@@ -19,22 +18,15 @@ _MAP_TRIALS = 2
 
 
 def finish_run(run: Run, manifest: dict[str, Any], study: Study, storage: Storage) -> None:
-    """Add intervals to the summary, and write the report. `manifest` gains the entry `regions`."""
-    results = RunResults(run, manifest, run.table("summary"), _votes(study))
+    """Add intervals to the summary, and write the report. `manifest` gains `methods` and `regions`."""
+    results = RunResults(run, manifest, run.table("summary"), votes_table(study.tested))
     results.summary = with_uncertainty(results)
     run.write_table("summary", results.summary)
     run.write_table("votes", results.votes, also_csv=False)
+    manifest["methods"] = descriptions(study.grid.catalog, results.summary["method"].unique())
     if standings := standings_of(results):
         manifest["regions"] = _write_regions(standings[0], study, storage)
-    run.files.write(REPORT, page(results, outline(results, standings)).encode())
-
-
-def _votes(study: Study) -> pd.DataFrame:
-    """The test votes in time order, with their national result and any date."""
-    tested = study.tested
-    national = tested.outcome.factor * true_result(tested, "nation").value[0, 0]
-    votes = pd.DataFrame({"vote": tested.votes, "national": national})
-    return votes if tested.dates is None else votes.assign(date=tested.dates.astype("datetime64[s]"))
+    run.files.write(REPORT, page(results, outline(results, standings)))
 
 
 def _write_regions(standings: Standings, study: Study, storage: Storage) -> dict[str, Any]:

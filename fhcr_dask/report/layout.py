@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ from fhcr_dask.core.arrays import Array
 from fhcr_dask.report.charts import MOST_LINES
 from fhcr_dask.report.exhibits import TableCell
 from fhcr_dask.report.words import decimals
-from fhcr_dask.significance.results import labels
+from fhcr_dask.significance.metrics import is_ranked, target_of
+from fhcr_dask.significance.results import RunResults, labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +21,14 @@ class Layout:
     """Rows of a summary or a comparison, with one line for each configuration in order of appearance."""
 
     rows: pd.DataFrame
+    has_short_names: bool = False
+    in_points: bool = False
     _spread: dict[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, results: RunResults, rows: pd.DataFrame) -> Self:
+        """With the names and units of the whole run."""
+        return cls(rows, results.has_one_bootstrap, results.in_points)
 
     @cached_property
     def _lines(self) -> Array:
@@ -35,7 +44,7 @@ class Layout:
 
     @cached_property
     def names(self) -> list[str]:
-        return labels(self.heads, short=True)
+        return labels(self.heads, self.has_short_names)
 
     @cached_property
     def n_known(self) -> Array:
@@ -54,7 +63,7 @@ class Layout:
         return self._spread[column]
 
     def loss(self, metric: str) -> Array:
-        values = np.abs(self[metric] - 90) if "coverage" in metric else self[metric]
+        values = self[metric] if (target := target_of(metric)) is None else np.abs(self[metric] - target)
         return np.where(np.isnan(values), np.inf, values)
 
     def ranking(self, metric: str) -> Array:
@@ -70,22 +79,25 @@ class Layout:
         picked = dict.fromkeys([*np.flatnonzero(methods == "BIAS")[:1].tolist(), *firsts.tolist()])
         return ranking[sorted([*picked][:MOST_LINES])].tolist()
 
-    def marks(self, metric: str) -> Array:
-        loss = self.loss(metric)
-        is_best = (loss == loss.min(0)) & np.isfinite(loss)
-        return np.where(is_best, "best", np.where(self[f"{metric}_tied"] == 1, "tied", ""))
+    def places(self, metric: str) -> int:
+        return decimals(self[metric])
+
+    def is_best(self, metric: str) -> Array:
+        loss, has_best = self.loss(metric), is_ranked(metric) or target_of(metric) is not None
+        return (loss == loss.min(0)) & np.isfinite(loss) & has_best
 
     def curves(self, lines: list[int], *columns: str) -> pd.DataFrame:
         """For a chart, from the columns of a value, and of the low and high end of its band."""
-        points = pd.MultiIndex.from_product([[self.names[line] for line in lines], self.n_known])
-        values = np.column_stack([self[column][lines].ravel() for column in columns])
-        frame = pd.DataFrame(values, points.rename(["method", "N_k"]), ["value", "low", "high"])
-        return frame.dropna(subset="value").reset_index()
+        values, low, high = (self[column][lines] for column in columns)
+        found = rows, steps = np.nonzero(np.isfinite(values))
+        points = {"method": [self.names[lines[row]] for row in rows], "N_k": self.n_known[steps]}
+        return pd.DataFrame(points | {"value": values[found], "low": low[found], "high": high[found]})
 
-    def figures(self, metric: str) -> list[list[TableCell]]:
+    def figures(self, metric: str, lines: Array | slice = slice(None)) -> list[list[TableCell]]:
         values = self[metric]
         margins = np.maximum(self[f"{metric}_high"] - values, values - self[f"{metric}_low"])
-        return _cells(values, margins, self.marks(metric), decimals(values))
+        marks = np.where(self.is_best(metric), "best", np.where(self[f"{metric}_tied"] == 1, "tied", ""))
+        return _cells(values[lines], margins[lines], marks[lines], decimals(values))
 
     def differences(self) -> list[list[TableCell]]:
         """Of a comparison. The baseline shows its own value."""

@@ -41,7 +41,7 @@ THEME: Spec = {
     "view": {"stroke": None},
     "axis": _LETTERING | {"labelColor": FAINT, "gridColor": RULE, "tickColor": GREY, "domain": False},
     "legend": _LETTERING
-    | {"labelColor": INK, "orient": "bottom", "direction": "vertical", "labelLimit": 600},
+    | {"labelColor": INK, "orient": "bottom", "direction": "vertical", "labelLimit": 600, "symbolOpacity": 1},
     "title": {"anchor": "start", "color": INK, "subtitleColor": FAINT, "fontSize": 14, "offset": 12},
 }
 
@@ -70,9 +70,14 @@ def script_hash(script: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
 
 
-def rendered(spec: Spec, form: str) -> bytes:
-    """The chart as "svg" or "pdf", on white. It may load no data from anywhere."""
+def svg_of(spec: Spec) -> str:
+    """The chart on white. It may load no data from anywhere."""
     import vl_convert
 
-    svg = vl_convert.vegalite_to_svg(spec | {"background": PAPER}, config=THEME, allowed_base_urls=[])
-    return svg.encode() if form == "svg" else vl_convert.svg_to_pdf(svg)
+    return vl_convert.vegalite_to_svg(spec | {"background": PAPER}, config=THEME, allowed_base_urls=[])
+
+
+def pdf_of(svg: str) -> bytes:
+    import vl_convert
+
+    return vl_convert.svg_to_pdf(svg)

@@ -1,31 +1,33 @@
 """How metrics, numbers and users' names are written."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from fhcr_dask.core.arrays import Array
+from fhcr_dask.significance.metrics import POINTS, described
 
-_TITLES = {
-    "rmse": "RMSE",
-    "national_mae": "national mean absolute error",
-    "national_error": "wrong national calls, in percent",
-    "group_mae": "mean absolute error of groups",
-    "coverage_90": "coverage of regions' 90% intervals, in percent",
-    "national_coverage_90": "coverage of the national 90% interval, in percent",
-    "width_90": "width of regions' 90% intervals",
-    "national_width_90": "width of the national 90% interval",
-    "crps": "CRPS",
-    "national_crps": "national CRPS",
-    "brier": "Brier score",
-}
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
-def title_of(metric: str, is_share: bool = False) -> str:
-    """With `is_share`, also the unit."""
-    title = _TITLES.get(metric, metric)
-    return f"{title}, in points" if is_share and metric != "brier" and "percent" not in title else title
+def unit_of(metric: str, in_points: bool) -> str:
+    unit = described(metric).unit
+    return "" if unit == POINTS and not in_points else unit
+
+
+def title_of(metric: str, in_points: bool = False) -> str:
+    """With its unit; that of an error only if the data are shares."""
+    return ", in ".join(filter(None, [described(metric).title, unit_of(metric, in_points)]))
+
+
+def metric_option(metric: str) -> str:
+    return capital(described(metric).title)
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    names = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else names
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def capital(text: str) -> str:

@@ -11,7 +11,10 @@ import pandas as pd
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.errors import InputError, suggest
-from fhcr_dask.significance.paired import Figures, is_ranked
+from fhcr_dask.significance.lead import ranking
+from fhcr_dask.significance.metrics import is_ranked
+from fhcr_dask.significance.opening import open_results
+from fhcr_dask.significance.paired import Figures
 from fhcr_dask.significance.results import Block, Design, RunResults, labels
 from fhcr_dask.significance.summary import metrics_of
 from fhcr_dask.store.runs import Run
@@ -32,7 +35,7 @@ def compare(
     each such table. `low`, `high`, `p_value` and `tied` are corrected for all comparisons of a table.
     `metric` defaults to the first that the blocks show. `attrs` holds the data's label and notes by design.
     """
-    runs = [RunResults.open(each, storage) for each in ([run] if other is None else [run, other])]
+    runs = [open_results(each, storage) for each in ([run] if other is None else [run, other])]
     data = [results.manifest["data"] for results in runs]
     if data[0]["hash"] != data[-1]["hash"]:
         sides = " and ".join(f"{each['label']} (hash {each['hash'][:8]})" for each in data)
@@ -61,7 +64,11 @@ def _check_metric(runs: Sequence[RunResults], metric: str | None) -> None:
         if is_ranked(name) and name in runs[-1].summary and runs[0].summary[name].notna().any()
     ]
     if metric is not None and metric not in shared:
-        hint = suggest(metric, shared) if is_ranked(metric) else " Coverage has a target, and no best."
+        hint = (
+            " It has no best value."
+            if metric in runs[0].summary and not is_ranked(metric)
+            else suggest(metric, shared)
+        )
         raise InputError(f'"{metric}" cannot be compared.{hint} The metrics here: {", ".join(shared)}.')
 
 
@@ -85,11 +92,17 @@ class Contest:
             parts.append(rows.dropna(subset=["retrain", "rmse"]))
         return pd.concat(parts, ignore_index=True).drop_duplicates(["run", "configuration", "n_known"])
 
+    def has(self, metric: str) -> bool:
+        return metric in self.rows and bool(self.rows[metric].notna().any())
+
+    @cached_property
+    def shown(self) -> list[str]:
+        """The metrics with a best value that the blocks ask for."""
+        asked = dict.fromkeys(name for _, block in self.blocks for name in block["show"])
+        return [name for name in asked if is_ranked(name) and self.has(name)] or ["rmse"]
+
     def figures(self, metric: str | None = None) -> Figures:
-        rows = self.rows
-        if metric is None:
-            shown = (name for _, block in self.blocks for name in block["show"] if is_ranked(name))
-            metric = next((name for name in shown if name in rows and rows[name].notna().any()), "rmse")
+        rows, metric = self.rows, metric or self.shown[0]
         return Figures(self.runs, rows[np.isfinite(rows[metric])], metric, self.design)
 
     def standings(self, metric: str | None = None, baseline: str | None = None) -> pd.DataFrame:
@@ -121,9 +134,9 @@ class Contest:
                 "configuration": rows["configuration"].to_numpy(),
             }
         )
-        each = table.groupby(["run", "configuration"], sort=False)
-        gaps = each["difference"]
-        order = np.lexsort((table["n_known"], each.ngroup(), gaps.transform("mean"), -gaps.transform("size")))
+        lines = table.groupby(["run", "configuration"], sort=False).ngroup().to_numpy()
+        values = table.assign(line=lines).pivot(index="line", columns="n_known", values="value").to_numpy()
+        order = np.lexsort((table["n_known"], np.argsort(ranking(values))[lines]))
         return table.iloc[order].reset_index(drop=True)
 
 

@@ -13,6 +13,7 @@ from scipy.special import stdtr, stdtrit
 from fhcr_dask.core.arrays import Array
 
 ALPHA = 0.05
+_FEW_DAYS = 4
 
 
 @dataclass(frozen=True)
@@ -76,4 +77,6 @@ class Jackknife:
         # Satterthwaite's degrees of freedom
         doubt = by_day**2 / free_days + by_trial**2 / free_trials + shared**2 / (free_days * free_trials)
         freedom = np.divide(variance**2, doubt, out=np.full(len(mean), float(free_days)), where=doubt > 0)
+        if 1 < days < _FEW_DAYS:  # so few can agree by chance, and the many trials then vouch for them
+            freedom = np.minimum(freedom, free_days)
         return Estimate(mean, np.sqrt(variance), np.maximum(freedom, 1))

@@ -1,7 +1,7 @@
 """Intervals for figures that share a design, alone and as differences from a baseline."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,16 +9,10 @@ import pandas as pd
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.significance.jackknife import Estimate, Jackknife
+from fhcr_dask.significance.metrics import is_rate, least_error
 from fhcr_dask.significance.results import Design, RunResults
 
-
-def is_ranked(metric: str) -> bool:
-    """Lower is better in every metric but coverage, which has a target instead."""
-    return "coverage" not in metric
-
-
-def is_rate(metric: str) -> bool:
-    return metric == "national_error" or "coverage" in metric
+_SCORES_HELD = 2**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +36,18 @@ class Figures:
             cells[own] = results.scores.cells(self.rows if own.all() else self.rows[own], self.design.trials)
         return cells
 
+    @cached_property
+    def _bounds(self) -> Array:
+        return self.rows[self.metric].abs().to_numpy() * self.rows["trials"].to_numpy() * self.design.votes
+
+    def _jackknife(self, bounds: Array) -> Jackknife:
+        return Jackknife(bounds, len(self.design.trials), self.runs[0].days(self.design), self.design.votes)
+
+    def _finished(self, jackknife: Jackknife) -> Estimate:
+        estimate = jackknife.estimate().no_surer_than(least_error(self.metric, self.design.votes))
+        is_one_night = self.design.votes == self.design.samples == 1
+        return replace(estimate, error=estimate.error * np.nan) if is_one_night else estimate
+
     def _stream(self, places: Array) -> Iterator[tuple[Array, Array, Array]]:
         for source, results in enumerate(self.runs):
             own = np.flatnonzero(self._sources[places] == source)
@@ -57,23 +63,41 @@ class Figures:
 
     def estimate(self, baselines: Array | None = None) -> Estimate:
         """Of each row or, given the place of a baseline for each, of its difference from that."""
-        design = self.design
-        bounds = self.rows[self.metric].abs().to_numpy() * self.rows["trials"].to_numpy() * design.votes
+        bounds = self._bounds
         if baselines is not None:
             bounds = bounds + bounds[baselines]
             distinct, which = np.unique(baselines, return_inverse=True)
             held = self.scores(distinct)
-        jackknife = Jackknife(bounds, len(design.trials), self.runs[0].days(design), design.votes)
+        jackknife = self._jackknife(bounds)
         for figures, trials, scores in self._stream(np.arange(len(self.rows))):
             jackknife.add(
                 figures, trials, scores if baselines is None else scores - held[which[figures], trials]
             )
-        return allowing_for_rare_votes(jackknife.estimate(), self.metric, design.votes)
+        return self._finished(jackknife)
+
+    def pooled(self, places: Array, lines: Array, baselines: Array | None = None) -> tuple[Array, Estimate]:
+        """The distinct lines, and the mean of each over its places, less a baseline for each place."""
+        distinct, lines = np.unique(lines, return_inverse=True)
+        trials = np.arange(len(self.design.trials))
+        bounds = self._bounds[places] + (0 if baselines is None else self._bounds[baselines])
+        jackknife = self._jackknife(np.bincount(lines, bounds, len(distinct)))
+        at_once = max(
+            _SCORES_HELD // (len(trials) * self.design.votes * np.bincount(lines).max(initial=1)), 1
+        )
+        for first in range(0, len(distinct), at_once):
+            some = (lines >= first) & (lines < first + at_once)
+            scores = self.scores(places[some])
+            if baselines is not None:
+                scores -= self.scores(baselines[some])
+            for line in np.unique(lines[some]):
+                jackknife.add(np.full(len(trials), line), trials, scores[lines[some] == line].mean(0, float))
+        return distinct, self._finished(jackknife)
 
     def limits(self, values: Array, estimate: Estimate) -> tuple[Array, Array]:
         """The 95% interval around each value, within what the metric can be."""
         margin, most = estimate.margin(), 100 if is_rate(self.metric) else np.inf
-        return np.maximum(values - margin, 0), np.minimum(values + margin, most)
+        least = np.where(values < 0, -np.inf, 0)
+        return np.maximum(values - margin, least), np.minimum(values + margin, most)
 
     def against(self, baselines: Array, comparisons: int) -> dict[str, Array]:
         estimate = self.estimate(baselines)
@@ -99,9 +123,3 @@ class Figures:
         order = np.lexsort((values, columns))
         sizes = np.bincount(columns)
         return order[np.cumsum(sizes) - sizes][columns], max(int((sizes * (sizes - 1) // 2).sum()), 1)
-
-
-def allowing_for_rare_votes(estimate: Estimate, metric: str, votes: int) -> Estimate:
-    """A yes-or-no score fails in a few close votes, which a sample may lack: allow for one of them."""
-    is_yes_or_no = is_rate(metric) and metric.startswith("national_")
-    return estimate.no_surer_than(100 / votes) if is_yes_or_no else estimate

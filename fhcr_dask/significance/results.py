@@ -1,20 +1,18 @@
 """A finished run as the statistics see it, and what makes two of its figures a pair."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from fhcr_dask.core.arrays import Array
-from fhcr_dask.core.errors import InputError
 from fhcr_dask.significance.scores import ScoreFile
-from fhcr_dask.store.arrays import DAMAGE
-from fhcr_dask.store.runs import Run, open_run
+from fhcr_dask.significance.votes import voting_days
+from fhcr_dask.store.runs import Run
 
 Block = dict[str, Any]  # as in the manifest
+RECORDED = ("recorded", "snapshots")  # the orders that replay a real night
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,11 @@ class Design:
         trials = range(block["first_trial"], block["first_trial"] + block["trials"])
         return cls(block["order"], block["seed"], block["test_votes"], trials)
 
+    @property
+    def samples(self) -> int:
+        """How many different orders the trials are. Trials of a real night differ only in ties."""
+        return 1 if self.order in RECORDED else len(self.trials)
+
     def __str__(self) -> str:
         first, last = self.trials[0], self.trials[-1]
         trials = f"trials {first}-{last}" if first < last else f"trial {first}"
@@ -42,24 +45,21 @@ class RunResults:
     run: Run
     manifest: dict[str, Any]
     summary: pd.DataFrame
-    votes: pd.DataFrame  # the test votes, in time order
-
-    @classmethod
-    def open(cls, run: Run | str | Path, storage: str | Path | None = None) -> Self:
-        run = run if isinstance(run, Run) else open_run(run, storage)
-        manifest = run.manifest
-        if "files" not in manifest:
-            raise InputError(f"{run.location} has not finished. Wait for it, or submit its grid again.")
-        if missing := sorted(name for name in manifest["files"] if _is_lost(run, name)):
-            raise InputError(f"{run.location} lacks {missing[0]}. Submit its grid again.")
-        try:
-            return cls(run, manifest, run.table("summary"), run.table("votes"))
-        except DAMAGE as error:
-            raise InputError(f"{run.location} is damaged. Delete it and submit its grid again.") from error
+    votes: pd.DataFrame  # of all blocks, in time order
+    _tested: dict[Design, pd.DataFrame] = field(default_factory=dict)
+    _days: dict[Design, Array] = field(default_factory=dict)
 
     @property
     def blocks(self) -> list[Block]:
         return self.manifest["grid"]["blocks"]
+
+    @property
+    def in_points(self) -> bool:
+        return self.manifest["data"]["outcome"] != "quantity"
+
+    @cached_property
+    def has_one_bootstrap(self) -> bool:
+        return len({*self.summary["bootstrap"].unique()} - {""}) < 2
 
     @cached_property
     def scores(self) -> ScoreFile:
@@ -68,29 +68,41 @@ class RunResults:
     def rows(self, block: Block) -> pd.DataFrame:
         return self.summary[self.summary["block"] == block["name"]]
 
+    def tested(self, design: Design) -> pd.DataFrame:
+        """The rows of `votes` that this design's scores belong to, as the scores themselves name them."""
+        if design not in self._tested:
+            alike = (
+                block for block in self.blocks if replace(Design.of(block), trials=design.trials) == design
+            )
+            names: list[str] = []
+            for block in alike:
+                if len(rows := self.rows(block).dropna(subset="rmse")):
+                    [[start]] = self.scores.cells(rows.head(1), Design.of(block).trials[:1])
+                    names = self.scores.votes(start, design.votes)
+                    break
+            self._tested[design] = self.votes.set_index("vote").reindex(names).reset_index()
+        return self._tested[design]
+
     def days(self, design: Design) -> Array:
-        """The first vote of each voting day. Without dates, or with only one day, each vote stands alone."""
-        if "date" in self.votes:
-            firsts = np.unique(self.votes["date"].to_numpy()[-design.votes :], return_index=True)[1]
-            if len(firsts) > 1:
-                return firsts
-        return np.arange(design.votes)
+        if design not in self._days:
+            self._days[design] = voting_days(self.tested(design), self.votes)
+        return self._days[design]
 
     def resampled(self, design: Design) -> str:
         """A sentence on what the intervals of this design allow for."""
-        days, trials = len(self.days(design)), len(design.trials)
+        days, trials, tested = len(self.days(design)), len(design.trials), self.tested(design)
         votes = counted(days, "voting day" if days < design.votes else "vote")
-        if days == trials == 1:
-            return "One vote in one trial gives no intervals."
-        if trials == 1:
+        if "date" in tested and tested["date"].isna().any():
+            votes = f"{counted(days, 'run')} of votes, whose dates this folder lacks,"
+        elif "date" in tested and tested["date"].nunique() == 1:
+            votes += " of one day"
+        if days == design.samples == 1:
+            return "One vote in one order gives no intervals."
+        if design.samples == 1 and design.order not in RECORDED:
             return f"Intervals resample {votes}; with one trial, they leave out the luck of the order."
         if days == 1:
             return f"Intervals resample {trials} trials; with one vote, they say nothing of other votes."
-        return f"Intervals resample {votes} and {trials} trials."
-
-
-def _is_lost(run: Run, name: str) -> bool:
-    return name.endswith(".parquet") and not run.files.exists(name)
+        return f"Intervals resample {votes} and {counted(trials, 'trial')}."
 
 
 def counted(count: int, noun: str) -> str:
@@ -98,10 +110,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def labels(rows: pd.DataFrame, short: bool = False) -> list[str]:
-    """Each row's method, links and bootstrap. A short label leaves out a bootstrap that all rows share."""
-    parts = [rows[name].tolist() for name in ("method", "links", "bootstrap")]
-    if short and len({*parts[-1]} - {""}) < 2:
-        parts.pop()
+    """Each row's method, links and bootstrap. A short label leaves out the bootstrap."""
+    parts = [rows[name].tolist() for name in ("method", "links", "bootstrap")[: 2 if short else 3]]
     if "retrain" in rows and rows["retrain"].nunique() > 1:
         parts.append([f"retrain {when}" for when in rows["retrain"].tolist()])
     return [" / ".join(filter(None, row)) for row in zip(*parts, strict=True)]

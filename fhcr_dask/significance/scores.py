@@ -77,6 +77,15 @@ class ScoreFile:
             raise self._damaged()
         return self._starts[found]
 
+    def votes(self, start: int, count: int) -> list[str]:
+        """The votes of the cell that starts at this row."""
+        first, last = self._rows.searchsorted([start, start + count - 1], "right") - 1
+        try:
+            table = self._file.read_row_groups(range(first, last + 1), ["vote"], use_threads=False)
+        except DAMAGE as error:
+            raise self._damaged() from error
+        return table["vote"].slice(start - self._rows[first], count).to_pylist()
+
     def stream(self, cells: Array, metric: str, votes: int) -> Iterator[tuple[Array, Array, Array]]:
         """Some rows and columns of `cells` at a time, with the scores of their votes."""
         starts, edges, at_once = cells.ravel(), self._rows[self._chunks], max(_SCORES_HANDED // votes, 1)

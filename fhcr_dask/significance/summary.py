@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from fhcr_dask.core.arrays import Array
-from fhcr_dask.significance.paired import Figures, is_ranked
+from fhcr_dask.significance.metrics import is_ranked
+from fhcr_dask.significance.paired import Figures
 from fhcr_dask.significance.results import Design, RunResults
 
 
@@ -31,4 +32,4 @@ def with_uncertainty(results: RunResults) -> pd.DataFrame:
         columns |= {f"{metric}_low": low, f"{metric}_high": high}
         if is_ranked(metric):
             columns[f"{metric}_tied"] = tied
-    return pd.concat([summary, pd.DataFrame(columns)], axis=1)
+    return pd.concat([summary.drop(columns=[*columns], errors="ignore"), pd.DataFrame(columns)], axis=1)

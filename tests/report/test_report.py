@@ -71,7 +71,7 @@ def test_the_page_is_offline_and_names_are_text(run, width):
     with open_page(f"file://{run.location}/report.html", width) as visit:
         assert visit.page.inner_text("h1") == f"{NAME} (synthetic data)"
         titles = visit.page.locator("h2").all_text_contents()
-        assert (titles[0], titles[-1], len(titles)) == ("Verdict", "Manifest", 8)
+        assert (titles[0], titles[-1], len(titles)) == ("Verdict", "Manifest", 11)
         visit.page.wait_for_selector(".canvas svg")
         assert visit.page.locator("script").count() == 3
         assert (visit.errors, len(visit.requests), visit.overflows()) == ([], 1, False)
