@@ -200,7 +200,7 @@ def _numbered(places: pd.DataFrame, count: int) -> list[dict[str, Any]]:
 
 
 def dot_map(places: pd.DataFrame, title: str, ringed: int) -> Spec:
-    """From the columns place, x, y and value. Each colour holds a sixth; the first few places are numbered."""
+    """From the columns place, x, y and value. Each colour holds a sixth; the first few are numbered."""
     limits = np.quantile(places["value"], np.linspace(0, 1, len(FIRES) + 1))
     digits = decimals(limits)
     steps = [f"{low:.{digits}f} to {high:.{digits}f}" for low, high in pairwise(limits)]

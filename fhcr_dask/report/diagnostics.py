@@ -33,7 +33,7 @@ def one_stage(standings: Standings) -> Section:
     layout = Layout.of(standings.results, standings.contest.rows)
     metrics, groups = offered_metrics(standings.results, layout), []
     header = ["Configuration", *(capital(standings.title(metric)) for metric in metrics)]
-    places, marks = ([of(metric) for metric in metrics] for of in (layout.places, layout.is_best))
+    places, marks = [*map(layout.places, metrics)], [*map(layout.is_best, metrics)]
     for n_known in _stages(standings):
         column = layout.n_known.searchsorted(n_known)
         lines = np.argsort(layout[standings.metric][:, column], kind="stable")

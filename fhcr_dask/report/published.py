@@ -54,5 +54,5 @@ def _groups(results: RunResults, block: Block, source: str) -> Iterator[Group]:
             f"Over {len(rows):,} figures, this run less the published one has a median of "
             f"{gaps.median():+z.{places}f}, from {gaps.min():+z.{places}f} to {gaps.max():+z.{places}f}."
         )
-        exhibits = [figure, lines_table(name, title, layout, cells, np.arange(len(cells)), data, note)]
-        yield Group(exhibits, {BLOCK: block["name"], METRIC: metric_option(metric)}, text=text)
+        beside = lines_table(name, title, layout, cells, np.arange(len(cells)), data, note)
+        yield Group([figure, beside], {BLOCK: block["name"], METRIC: metric_option(metric)}, text=text)

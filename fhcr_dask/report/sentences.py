@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.report.findings import Standings
 from fhcr_dask.report.words import decimals, listed, unit_of
 from fhcr_dask.significance.metrics import PERCENT, described
@@ -64,9 +65,9 @@ def reasons(standings: Standings) -> Iterator[str]:
         yield f"It shares no N_k with {listed(unmet)}, and so is not compared there."
 
 
-def _shared(standings: Standings) -> list[bool]:
+def _shared(standings: Standings) -> Array:
     """The N_k that the leader and the runner-up both have."""
-    return np.isfinite(standings.layout["value"][[0, standings.lead.rivals[0]]]).all(0).tolist()
+    return np.isfinite(standings.layout["value"][[0, standings.lead.rivals[0]]]).all(0)
 
 
 def _means(standings: Standings) -> list[float]:
