@@ -97,7 +97,7 @@ class Chamber:
         is_counted = np.ones(len(self.districts), bool) if is_counted is None else is_counted
         names = self.districts.tolist()
         if self.law.level == "nation" or len(first) != len(names) or np.ptp(ways.sum(2), axis=0).any():
-            ways, names, is_counted = ways.sum(1, keepdims=True), [None], is_counted.all(keepdims=True)
+            ways, names, is_counted = ways.sum(1, keepdims=True), [None], np.array([is_counted.all()])
         sure = np.where(is_counted[:, None], ways.min(0), ways[0])
         is_tied, undecided = ways.max(0) > sure, (ways[0] - sure).sum(1)
         ties = [
@@ -117,7 +117,7 @@ class Chamber:
         else:
             passes = self._passes(results("nation").value)
         votes *= passes
-        return Contest(votes, self._held(valid > 0), valid, self.parties, self.districts), passes.any(1)
+        return Contest(votes, self._held(valid > 0), valid, self.parties, self.districts), np.asarray(passes.any(1))
 
     def _passes(self, shares: Array) -> Array:
         return shares >= self._needed * (1 - ROUNDING)
@@ -153,7 +153,7 @@ class Chamber:
             shares = largest_remainders(ordered.valid, np.array(self.law.shared_seats))
             ordered = replace(ordered, seats=shares)
         won = _checked(self.law.rule, ordered)
-        if isinstance(parties, slice):
+        if isinstance(parties, slice) or isinstance(districts, slice):
             return won
         won = won[..., np.argsort(parties)]
         return won if won.shape[1] == 1 else won[:, np.argsort(districts)]

@@ -29,7 +29,7 @@ def resolve_law(spec: SeatsSpec, catalog: Catalog, panel: Panel, vote: str | Non
         if panel.parties is None:
             raise InputError("seats need an election, but the results have no parties.")
         law, source = spec.law(vote or _only_coming(spec.votes, panel)), "count"
-        per = law.per
+        per: str | None = law.per
         if isinstance(law.count, str):
             source, path = law.count, folder / Path(law.count.replace("\\", "/")).expanduser()
             rows_are, tables = read_seats(path, per, MOST_SEATS)
