@@ -117,7 +117,9 @@ class Chamber:
         else:
             passes = self._passes(results("nation").value)
         votes *= passes
-        return Contest(votes, self._held(valid > 0), valid, self.parties, self.districts), np.asarray(passes.any(1))
+        return Contest(votes, self._held(valid > 0), valid, self.parties, self.districts), np.asarray(
+            passes.any(1)
+        )
 
     def _passes(self, shares: Array) -> Array:
         return shares >= self._needed * (1 - ROUNDING)

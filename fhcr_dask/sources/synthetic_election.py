@@ -80,6 +80,19 @@ def synthetic_election(regions: int = REGIONS, votes: int = ELECTIONS, seed: int
     )
 
 
+def early_returns(reported: int = 40) -> str:
+    """A CSV file of the next election, in which the regions yet to report have empty counts."""
+    night = synthetic_election(votes=ELECTIONS + 1).select(slice(-1, None))
+    assert night.arrivals is not None and night.valid is not None and night.parties is not None
+    lines = ["region,vote,party,count"]
+    for turn, region in enumerate(np.argsort(night.arrivals[:, 0], kind="stable")):
+        for party, count in zip(night.parties, night.values[region] * night.valid[region], strict=True):
+            if not np.isnan(count):
+                cell = round(count) if turn < reported else ""
+                lines.append(f"{night.regions[region]},{night.votes[0]},{party},{cell}")
+    return "\n".join(lines) + "\n"
+
+
 def _counts(
     random: np.random.Generator, number: int, leaning: Array, loyalty: Array, group: Array, electorate: Array
 ) -> Array:

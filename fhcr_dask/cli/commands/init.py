@@ -14,6 +14,6 @@ def init(
     folder: Annotated[Path, typer.Argument(help="Where to write.")] = Path(),
     jobs: Annotated[bool, typer.Option("--jobs", help="Also write the shipped grids into jobs/.")] = False,
 ) -> None:
-    """Write a commented starter grid that runs as it is. No file is overwritten."""
+    """Write commented grids for referendums and an election that run as they are. No file is overwritten."""
     for path in starter.init(folder, jobs=jobs):
         print(f"Wrote {path}")
