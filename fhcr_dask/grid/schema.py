@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.grid.forecast import ForecastSpec
+from fhcr_dask.grid.page import PageSpec, PartyStyle
 from fhcr_dask.grid.seats import SeatsSpec
 from fhcr_dask.tables.spec import DataSpec
 
@@ -70,6 +71,7 @@ class GridFile(_Table):
     data: DataSpec
     protocol: Protocol = Protocol()
     forecast: ForecastSpec = ForecastSpec()
+    page: PageSpec = PageSpec()
     seats: SeatsSpec | None = None
     grid: Annotated[list[Block], _one_or_more] = []
 
@@ -117,6 +119,7 @@ def _explain(error: dict[str, Any]) -> str:
             "data": DataSpec,
             "protocol": Protocol,
             "forecast": ForecastSpec,
+            "page": PartyStyle if len(keys) > 2 else PageSpec,
             "seats": SeatsSpec,
             "grid": Block,
         }

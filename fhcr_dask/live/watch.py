@@ -18,7 +18,7 @@ from fhcr_dask.core.errors import InputError
 from fhcr_dask.live.board import Board
 from fhcr_dask.live.feeds import STAMP, Feed, Fetched, FolderFeed, Unavailable, open_feed, time_in
 from fhcr_dask.live.forecaster import Forecaster
-from fhcr_dask.report.live.page import page_files
+from fhcr_dask.report.live.site import Site
 from fhcr_dask.store.arrays import FORMAT
 from fhcr_dask.store.keys import digest
 from fhcr_dask.store.panels import panel_hash
@@ -34,6 +34,7 @@ class Watcher:
 
     def __init__(self, forecaster: Forecaster, feed: Feed, out: Path) -> None:
         self.forecaster, self.feed, self.files = forecaster, feed, Storage(out)
+        self.site = Site(forecaster.panel)
         _claim(out)
         kept = filter(None, map(_KEPT.match, self.files.list(SNAPSHOTS)))
         numbered = sorted((int(match[1]), match[2], match.string) for match in kept)
@@ -89,7 +90,7 @@ class Watcher:
         state = {"format": FORMAT, "checked": now.isoformat(), "age_seconds": age}
         state |= vars(self.board) | {"problem": self.problem}
         self.files.write(STATE, json.dumps(state, allow_nan=False).encode())
-        for path, content in page_files(state, self.forecaster.panel).items():
+        for path, content in self.site.changes(state).items():
             self.files.write(path, content)
 
 

@@ -1,0 +1,180 @@
+// The first screen: each vote's forecast, range, tally, part counted and call.
+
+const MAIN_PARTIES = 7;
+const SMALL_PARTY = 2; // percent
+
+const anchor = (vote) => `vote-${latest.votes.indexOf(vote) + 1}`;
+const hasSeats = (vote) => vote.parties[0]?.seats != null;
+const sideOf = (vote, value) => (!isReferendum(vote) || value == null ? "" : value > 50 ? ".yes" : ".no");
+const ranked = (vote) =>
+  [...vote.parties].sort(
+    (one, other) => (other.seats ?? 0) - (one.seats ?? 0) || other.estimate - one.estimate,
+  );
+const seatRange = ({ seats_low: low, seats_high: high }) => `${number(low)}–${number(high)}`;
+const fact = (label, ...value) => el("div", el("dt", label), el("dd", value));
+
+function summary(vote) {
+  const title = embed ? vote.title : el("a", { href: `#${anchor(vote)}` }, vote.title);
+  const body = !hasBegun(vote) ? expectation : isElection(vote) ? electionFigures : voteFigures;
+  const kind = isElection(vote) ? ".wide" : "";
+  return el(`article.summary${kind}`, { "data-key": vote.address }, el("h2", title), body(vote));
+}
+
+// What the model expects before the count is no result, and gets no figure that could pass for one.
+function expectation(vote) {
+  const ranges = isElection(vote)
+    ? ranked(vote)
+        .slice(0, MAIN_PARTIES)
+        .map((party) => `${party.name} ${range(vote, party)}`)
+    : [range(vote, vote.national)];
+  const key = isElection(vote) ? "prior_parties" : isShare(vote) ? "prior_yes" : "prior_value";
+  return [el("p.verdict", say("state_waiting")), el("p.note", say(key, { range: ranges.join("; ") }))];
+}
+
+function voteFigures(vote) {
+  const { national } = vote;
+  const label = say(national.final ? "result" : "forecast");
+  const estimate = el(`b${sideOf(vote, national.estimate)}`, figure(vote, national.estimate));
+  const groupVotes = { count: number(national.groups_for), total: number(national.groups_total) };
+  return [
+    el(
+      "div.headline",
+      el("p.estimate", el("small", label), estimate, isShare(vote) && ` ${say("yes")}`),
+      isShare(vote) && verdict(vote),
+    ),
+    warnings(vote),
+    el(
+      "dl.facts",
+      !national.final && [
+        fact(say("range"), range(vote, national)),
+        fact(say("tally"), figure(vote, national.tally)),
+      ],
+      fact(say("counted"), partCounted(national.percent_counted, national.final)),
+      isShare(vote) && !national.final && fact(say("chance_to_pass"), chance(national.p_pass)),
+      national.groups_total > 0 && fact(say("groups_in_favour"), say("count_of", groupVotes)),
+      national.p_in_force != null &&
+        !national.final &&
+        fact(say("chance_in_force"), chance(national.p_in_force)),
+      national.p_in_force != null &&
+        national.final &&
+        fact(say("in_force"), say(national.p_in_force > 0.5 ? "yes" : "no")),
+    ),
+  ];
+}
+
+function verdict(vote) {
+  const { final, called, called_at: time, p_pass: passing } = vote.national;
+  const outcome = (passes) => say(passes ? "accepted" : "rejected");
+  if (final && !isElection(vote)) return el("p.verdict.decided", outcome(passing > 0.5));
+  if (!called) return !final && el("p.verdict", say("not_called"));
+  const lead = say(hasSeats(vote) ? "most_seats" : "most_votes", { party: partyOf(vote, called).name });
+  const winner = isElection(vote) ? lead : outcome(called === "yes");
+  const when = time && !final && el("small", clock(time));
+  return el("p.verdict.decided", final ? winner : say("called", { winner }), when);
+}
+
+function warnings(vote) {
+  const doubts = `⚠ ${say("doubts", { count: number(vote.doubts) })}`;
+  return [
+    vote.doubts > 0 && el("p.doubt", embed ? doubts : el("a", { href: `#${anchor(vote)}-doubts` }, doubts)),
+    withdrawal(vote, vote.national),
+  ];
+}
+
+function withdrawal(vote, { withdrawn }) {
+  return Boolean(withdrawn) && el("p.doubt", say("withdrawn", { winner: winnerName(vote, withdrawn) }));
+}
+
+function electionFigures(vote) {
+  const { national } = vote;
+  const parties = ranked(vote);
+  const main = parties
+    .filter((party) => party.seats_high > 0 || party.estimate >= SMALL_PARTY)
+    .slice(0, MAIN_PARTIES);
+  const others = parties.filter((party) => !main.includes(party));
+  const turnout = say(national.final ? "turnout" : "turnout_expected");
+  return [
+    el(
+      "div.standing",
+      el("div.headline", leaderFigure(vote, parties), verdict(vote)),
+      warnings(vote),
+      hasSeats(vote) && seatsChart(vote),
+      el(
+        "dl.facts",
+        fact(say("counted"), partCounted(national.percent_counted, national.final)),
+        !national.final && leaderChance(vote, parties[0]),
+        national.turnout != null && fact(turnout, percent(national.turnout, 1)),
+      ),
+    ),
+    el(
+      "div.parties",
+      partyTable(vote, main),
+      others.length > 0 &&
+        el(
+          "details",
+          el("summary", say("other_parties", { count: others.length })),
+          partyTable(vote, others),
+        ),
+      coalitionTable(vote),
+    ),
+  ];
+}
+
+function leaderFigure(vote, [leader]) {
+  const label = sentence(say(vote.national.final ? "result" : "forecast"), leader.name);
+  const amount = hasSeats(vote) ? number(leader.seats) : figure(vote, leader.estimate);
+  return el("p.estimate", el("small", label), el("b", amount), hasSeats(vote) && ` ${say("seats")}`);
+}
+
+function leaderChance(vote, leader) {
+  const [key, probability] = hasSeats(vote)
+    ? ["chance_majority", leader.p_majority]
+    : ["chance_first", leader.p_first];
+  return fact(say(key), chance(probability));
+}
+
+function partyTable(vote, parties) {
+  const isOpen = !vote.national.final;
+  const hasPast = vote.parties.some((party) => party.previous != null);
+  const change = (now, before, digits) => (before == null ? NOTHING : signed(now - before, digits));
+  const isAtRisk = ({ p_threshold: passing }) => isOpen && passing >= 0.01 && passing <= 0.99;
+  const row = (party) => [
+    party.party,
+    [
+      partyLabel(party),
+      isAtRisk(party) && el("small", say("chance_threshold", { chance: chance(party.p_threshold) })),
+    ],
+    [el("b", figure(vote, party.estimate)), isOpen && el("small", range(vote, party))],
+    isOpen && bare(vote, party.tally),
+    hasSeats(vote) && [el("b", number(party.seats)), isOpen && el("small", seatRange(party))],
+    hasPast && [
+      change(party.estimate, party.previous, 1),
+      hasSeats(vote) &&
+        party.previous_seats != null &&
+        el("small", `${change(party.seats, party.previous_seats, 0)} ${say("seats")}`),
+    ],
+  ];
+  const withRange = (title) => [title, isOpen && el("small", say("range"))];
+  const titles = [
+    say("party"),
+    withRange(say(isOpen ? "forecast" : "result")),
+    isOpen && say("tally"),
+    hasSeats(vote) && say("seats_title"),
+    hasPast && say("change"),
+  ];
+  return table("figures", vote.title, titles, parties.map(row));
+}
+
+function coalitionTable(vote) {
+  const isOpen = !vote.national.final;
+  const row = (coalition) => [
+    coalition.coalition,
+    coalition.coalition,
+    [el("b", number(coalition.seats)), isOpen && el("small", seatRange(coalition))],
+    isOpen ? chance(coalition.p_majority) : say(coalition.p_majority > 0.5 ? "yes" : "no"),
+  ];
+  const titles = [say("coalition"), say("seats_title"), say(isOpen ? "chance_majority" : "majority")];
+  return (
+    vote.coalitions.length > 0 && table("coalitions", say("coalition"), titles, vote.coalitions.map(row))
+  );
+}

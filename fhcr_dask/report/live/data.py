@@ -1,0 +1,63 @@
+"""What the browser loads for one vote: an overview for maps and tables, and details for each look-up."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.turnout import sizes
+from fhcr_dask.report.live.places import Places, Record, shown
+
+SHARD = 500  # places in a file of details
+_MAP_STEPS = 4000
+_TRACKED = ("time", "party", "estimate", "low", "high", "tally", "percent_counted")
+
+
+def directory(levels: dict[str, Places], panel: Panel) -> Record:
+    """What stays the same all night: the places' names, and the regions' sizes and positions."""
+    found = {
+        level: {key: _cells(places.facts[key]) for key in ("id", "name", "group")}
+        for level, places in levels.items()
+    }
+    known = pd.DataFrame({"size": sizes(panel) / np.median(sizes(panel)).clip(1e-9)}, panel.regions).round(2)
+    if panel.coordinates is not None:
+        points = panel.coordinates - panel.coordinates.min(0)
+        known[["x", "y"]] = np.round(_MAP_STEPS * points / (points.max() or 1))
+    found["regions"] |= known.reindex(found["regions"]["id"]).to_dict("list")
+    return found
+
+
+def overview(places: Places, is_share: bool) -> Record:
+    """Each place's state, and the figures of its leading party."""
+    facts = places.facts
+    return {
+        "parties": places.parties,
+        "leader": places.leader.tolist(),
+        "tied": places.is_tied.tolist(),
+        "percent_counted": np.floor(facts["percent_counted"]).tolist(),
+        **{key: facts[key].round().tolist() for key in ("votes_counted", "votes_expected")},
+        **{key: _cells(facts[key]) for key in ("status", "called", "called_at", "withdrawn")},
+        **{name: shown(name, values, is_share).tolist() for name, values in places.leading.items()},
+    }
+
+
+def shards(places: Places) -> list[Record]:
+    """Every party's figures. A referendum has none beyond the overview."""
+    if not places.parties:
+        return []
+    figures = {name: shown(name, values, is_share=True) for name, values in places.figures.items()}
+    return [
+        {"parties": places.parties}
+        | {name: values[first : first + SHARD].tolist() for name, values in figures.items()}
+        for first in range(0, len(places.facts), SHARD)
+    ]
+
+
+def history(points: list[Record]) -> dict[str, list[Any]]:
+    counting = pd.DataFrame(points, columns=_TRACKED).query("percent_counted > 0")
+    return counting.round(4).to_dict("list")
+
+
+def _cells(column: pd.Series) -> list[Any]:
+    return column.to_numpy(object, na_value=None).tolist()
