@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,7 @@ from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.evidence import Evidence
 from fhcr_dask.core.inputs import check_history
 from fhcr_dask.core.method import Method, Training
-from fhcr_dask.core.orders import reveal_order
+from fhcr_dask.core.orders import lent_arrivals, recorded_votes, reveal_order
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.prediction import Level
 from fhcr_dask.core.totals import Result, true_result
@@ -32,6 +32,7 @@ class Setting:
     order: str = "random"
     retrain: str = "never"
     call_at: float = CALL_AT
+    until: str | None = None  # the last day to test, as an ISO date
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +77,18 @@ class Case:
 
 
 def tested_votes(panel: Panel, setting: Setting) -> Array:
-    """The last votes or, in recorded order, the last that have arrivals."""
+    """The last votes up to `until` or, in recorded order, the last of those that have arrivals."""
     votes = np.arange(panel.n_votes)
+    if setting.until is not None:
+        if panel.dates is None:
+            raise InputError("until needs a date for each vote.")
+        votes = votes[panel.dates <= np.datetime64(setting.until)]
+        if len(votes) < setting.test_votes:
+            raise InputError(
+                f"test_votes = {setting.test_votes}, but {len(votes)} votes were held until {setting.until}."
+            )
     if setting.order == "recorded":
-        votes = votes[:0] if panel.arrivals is None else votes[~np.isnan(panel.arrivals).all(0)]
+        votes = np.intersect1d(votes, recorded_votes(panel))
         if len(votes) < setting.test_votes:
             raise InputError(
                 f'order = "recorded" needs arrivals, which {len(votes)} votes have, '
@@ -94,11 +103,13 @@ class Backtest:
         self.panel, self.setting = panel, setting
         self.tested = tested_votes(panel, setting)
         self._check_inputs()
+        if setting.order == "lent":
+            panel = replace(panel, arrivals=lent_arrivals(panel, self.tested))
         alike: dict[tuple[int, bytes], list[int]] = defaultdict(list)
         present = panel.present
         for vote in self.tested.tolist():  # an election is a batch of its own
             pattern = present[:, vote].tobytes() if panel.parties is None else bytes(str(vote), "ascii")
-            if setting.order == "recorded" and panel.arrivals is not None:
+            if setting.order in ("recorded", "lent") and panel.arrivals is not None:
                 pattern += panel.arrivals[:, vote].tobytes()
             alike[self._training_votes(vote), pattern].append(vote)
         self.batches: dict[int, list[Batch]] = defaultdict(list)  # by the number of training votes
@@ -112,6 +123,8 @@ class Backtest:
             raise InputError(f"test_votes = {setting.test_votes}, but the data hold {panel.n_votes} votes.")
         if setting.retrain == "each-day" and panel.dates is None:
             raise InputError('retrain = "each-day" needs a date for each vote.')
+        if setting.order == "lent" and not len(recorded_votes(panel)):
+            raise InputError('order = "lent" needs arrivals for at least one vote.')
         if setting.order == "small-first" and panel.weights is None and panel.valid is None:
             raise InputError('order = "small-first" needs region weights or yes and no counts.')
         if setting.order == "clustered" and panel.groups is None and panel.coordinates is None:

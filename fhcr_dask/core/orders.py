@@ -42,6 +42,24 @@ def reveal_order(order: str, training: Training, draw: Array, arrivals: Array | 
     return np.lexsort((draw, np.nan_to_num(arrivals, nan=np.inf)))
 
 
+def recorded_votes(panel: Panel) -> Array:
+    """Those that have arrivals."""
+    return np.empty(0, int) if panel.arrivals is None else np.flatnonzero(~np.isnan(panel.arrivals).all(0))
+
+
+def lent_arrivals(panel: Panel, votes: Array) -> Array:
+    """The arrivals, where the days of these votes that have none borrow those of recorded days in turn."""
+    assert panel.arrivals is not None
+    day = np.arange(panel.n_votes) if panel.dates is None else panel.dates
+    recorded = recorded_votes(panel)
+    lenders = recorded[np.unique(day[recorded], return_index=True)[1]]
+    borrowers = np.setdiff1d(votes, recorded)
+    turn = np.unique(day[borrowers], return_inverse=True)[1]
+    arrivals = panel.arrivals.copy()
+    arrivals[:, borrowers] = arrivals[:, lenders[turn % len(lenders)]]
+    return arrivals
+
+
 def _areas(panel: Panel, hubs: Array) -> Array:
     """Each region's group or, without groups, the nearest of these regions."""
     if panel.groups is not None or panel.coordinates is None:

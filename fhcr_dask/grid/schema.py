@@ -1,5 +1,6 @@
 """Reading a grid file and checking its shape, before anything heavy is imported."""
 
+import datetime as dt
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,7 +14,7 @@ from fhcr_dask.grid.seats import SeatsSpec
 from fhcr_dask.tables.spec import DataSpec
 
 MOST_BYTES, MOST_TRIALS = 1_000_000, 10_000
-Order = Literal["random", "small-first", "clustered", "recorded"]
+Order = Literal["random", "small-first", "clustered", "recorded", "lent"]
 Retrain = Literal["never", "each-day"]
 Metric = Literal[
     "rmse",
@@ -43,12 +44,21 @@ _any_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(va
 _not_empty = Field(min_length=1)
 
 
+def _iso_date(value: Any) -> str:
+    """From a TOML date, or one in quotes."""
+    try:
+        return dt.date.fromisoformat(str(value)).isoformat()
+    except ValueError:
+        raise ValueError(f"{value} is not a date like 2020-02-09") from None
+
+
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
 
 class Protocol(_Table):
     test_votes: int = Field(default=50, ge=1)
+    until: Annotated[str, BeforeValidator(_iso_date)] | None = None
     trials: int = Field(default=60, ge=1, le=MOST_TRIALS)
     first_trial: int = Field(default=1, ge=1, le=MOST_TRIALS)
     seed: int = Field(default=123, ge=0, lt=2**32)

@@ -58,9 +58,8 @@ class Study:
             )
 
     def _add(self, block: Block, configurations: list[Configuration]) -> None:
-        setting = Setting(
-            block.test_votes, block.seed, block.order, block.retrain, self.grid.file.forecast.call_at
-        )
+        call_at = self.grid.file.forecast.call_at
+        setting = Setting(block.test_votes, block.seed, block.order, block.retrain, call_at, block.until)
         laws = self._laws(setting)
         if setting not in self.backtests:
             self.backtests[setting] = Backtest(self.panel, setting, laws)

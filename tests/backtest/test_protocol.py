@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm, spearmanr
 
-from fhcr_dask import Prediction, Training
+from fhcr_dask import InputError, Prediction, Training
 from fhcr_dask.backtest.protocol import Backtest, Setting
 from fhcr_dask.backtest.scores import score
 from fhcr_dask.backtest.trials import run_trials
@@ -113,3 +113,46 @@ def test_scores_of_a_normal_forecast_match_the_closed_forms(country):
     ]
     nation = country.official[-3:]
     assert scores["brier"] == pytest.approx(norm.sf(np.abs(nation - 0.5) / spread) ** 2, abs=0.02)
+
+
+def with_two_recorded_days(country):
+    """Two votes a day. On the last day but one the regions report in order, and on the last in reverse."""
+    arrivals = np.full(country.values.shape, np.nan)
+    arrivals[:, -4:] = np.arange(country.n_regions)[:, None] * [1, 1, -1, -1]
+    days = np.datetime64("2000-01-01") + np.arange(-country.n_votes, 0) // 2
+    return replace(country, arrivals=arrivals, dates=days)
+
+
+def first_to_report(panel, setting):
+    backtest, first = Backtest(panel, setting), {}
+    for n_train in backtest.batches:
+        for case in backtest.cases(Training(panel.select(slice(n_train))), draw(panel), [1]):
+            first |= dict.fromkeys(
+                backtest.tested[case.batch.columns] - panel.n_votes, case.evidence.known[0]
+            )
+    return first
+
+
+def test_days_without_arrivals_borrow_the_recorded_days_in_turn(country):
+    panel, last = with_two_recorded_days(country), country.n_regions - 1
+    first = first_to_report(panel, Setting(10, order="lent"))
+    assert [first[vote] for vote in range(-10, 0)] == [0, 0, last, last, 0, 0, 0, 0, last, last]
+    assert np.isnan(panel.arrivals[:, :-4]).all()
+
+
+def test_until_ends_the_test_votes_at_a_day(country):
+    panel = with_two_recorded_days(country)
+    assert sorted(first_to_report(panel, Setting(3, order="lent", until="1999-12-29"))) == [-7, -6, -5]
+    assert sorted(first_to_report(panel, Setting(2, order="recorded", until="1999-12-30"))) == [-4, -3]
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        (Setting(3, order="lent"), "needs arrivals"),
+        (Setting(3, until="1800-01-01"), "needs a date"),
+    ],
+)
+def test_a_protocol_that_the_data_cannot_serve_is_refused(country, setting, message):
+    with pytest.raises(InputError, match=message):
+        Backtest(country, setting)
