@@ -12,16 +12,18 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from fhcr_dask.core.panel import Panel
+    from fhcr_dask.grid.expand import Grid
+    from fhcr_dask.runner.remote import Scheduler
     from fhcr_dask.runner.submission import Submission
     from fhcr_dask.store.runs import Run
 
 
 def submit(
-    grid: str | Path,
+    grid: str | Path | Grid,
     *,
     out: str | Path | None = None,
     workers: int | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
     storage: str | Path | None = None,
     panel: Panel | None = None,
     task_seconds: float | None = None,
@@ -31,6 +33,7 @@ def submit(
     """Compute whatever of a grid is not yet in the storage, and return its run.
 
     A local cluster starts processes, so a script must call this under `if __name__ == "__main__":`.
+    `scheduler` is an address, or a Dask `Client` or cluster, which is left running.
     `panel` takes the place of the grid's `[data]`. A configuration that fails is named in `Run.failures`.
     `timeout` is the seconds to wait while a cluster has no worker.
     """
@@ -38,7 +41,7 @@ def submit(
 
     from fhcr_dask.store.runs import check_out, draft_run
 
-    check_out(out)
+    check_out(out, submission.name, submission.storage)
     run = submission.run
     if submission.is_finished:
         return run if out is None else run.copy_to(out)
@@ -53,7 +56,7 @@ def submit(
             manifest = submission.reduce(draft)
             finish_run(draft, manifest, submission.study, submission.storage)
             draft.write_manifest(manifest | {"files": draft.files.list("")})
-            draft.copy_to(run.location)
+            draft.copy_to(run.files)
             return run if out is None else draft.copy_to(out)
 
 
@@ -61,7 +64,7 @@ def plan(
     grid: str | Path,
     *,
     workers: int | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
     storage: str | Path | None = None,
     panel: Panel | None = None,
     task_seconds: float | None = None,
@@ -86,14 +89,14 @@ def plan(
 
 
 def _submission(
-    grid: str | Path, storage: str | Path | None, panel: Panel | None, workers: int | None
+    grid: str | Path | Grid, storage: str | Path | None, panel: Panel | None, workers: int | None
 ) -> Submission:
     # Each step imports only what it needs, so that a mistake in the grid is reported at once.
-    from fhcr_dask.grid.expand import read_grid
+    from fhcr_dask.grid.expand import Grid, read_grid
 
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}.")
-    checked = read_grid(grid, panel is not None)
+    checked = grid if isinstance(grid, Grid) else read_grid(grid, panel is not None)
 
     from fhcr_dask.runner.submission import Submission
     from fhcr_dask.store.storage import Storage

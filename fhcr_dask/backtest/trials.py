@@ -67,7 +67,7 @@ def run_trials(
                             _answer(training, method, shared, case, cells[key, case.n_known, trial])
                         except WorkError:
                             raise
-                        except Exception as error:
+                        except (Exception, SystemExit) as error:
                             failures[key] = _cause(error)
     return {place: cell for place, cell in cells.items() if place[0] not in failures}, failures
 
@@ -88,6 +88,6 @@ def _bootstrap_seconds(evidence: Evidence, training: Training, bootstrap: Method
     return time.thread_time() - began
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: BaseException) -> str:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__}: {error} ({frame.filename.rpartition('/')[2]}, line {frame.lineno})"

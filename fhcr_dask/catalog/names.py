@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from types import ModuleType
 
+from fhcr_dask.catalog.cells import Cell, in_main
 from fhcr_dask.catalog.plugins import Plugin, defined_in, installed_modules
 from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.core.registry import Entry, built_in
@@ -25,22 +25,26 @@ def _spelling(name: str) -> str:
 
 
 class Catalog:
-    def __init__(self, plugins: Iterable[Plugin] = ()) -> None:
-        self.plugins = tuple(dict.fromkeys(plugins))
+    def __init__(self, plugins: Iterable[Plugin | Cell] = ()) -> None:
+        self.plugins: tuple[Plugin | Cell, ...] = ()
         self._near = {
             kind: {_spelling(name): entry for name, entry in built_in()[kind].items()} for kind in KINDS
         }
-        for plugin in self.plugins:
-            for kind, entry in _entries_of(plugin.module()):
-                if self._near[kind].setdefault(_spelling(entry.name), entry) is not entry:
-                    raise InputError(f'{plugin.name}: the name "{entry.name}" is taken. Rename the class.')
+        for plugin in dict.fromkeys(plugins):
+            self._add(plugin)
+
+    def _add(self, plugin: Plugin | Cell) -> None:
+        self.plugins += (plugin,)
+        for kind, entry in _entries_of(plugin.classes()):
+            if self._near[kind].setdefault(_spelling(entry.name), entry) is not entry:
+                raise InputError(f'{plugin.name}: the name "{entry.name}" is taken. Rename the class.')
 
     @cached_property
     def _all(self) -> Entries:
         """Entry points too. They are slow to load, so only a name found nowhere else calls for them."""
         entries = {kind: dict(table) for kind, table in self._near.items()}
         for module in installed_modules():
-            for kind, entry in _entries_of(module):
+            for kind, entry in _entries_of(defined_in(module)):
                 entries[kind].setdefault(_spelling(entry.name), entry)
         return entries
 
@@ -50,13 +54,17 @@ class Catalog:
     def find(self, kind: str, name: str) -> Entry:
         if entry := self._near[kind].get(_spelling(name)) or self._all[kind].get(_spelling(name)):
             return entry
+        for cell in in_main():
+            if _spelling(cell.name) == _spelling(name) and kind in dict(cell.classes()):
+                self._add(cell)
+                return self._near[kind][_spelling(name)]
         names = [entry.name for entry in self.entries(kind)]
         known = f" Choose from: {', '.join(names)}." if kind.endswith("rules") else " See: fhcr-dask methods"
         raise InputError(f'there is no {KINDS[kind]} "{name}".{suggest(name, names) or known}')
 
 
-def _entries_of(module: ModuleType) -> list[tuple[str, Entry]]:
+def _entries_of(classes: list[tuple[str, type]]) -> list[tuple[str, Entry]]:
     return [
         (kind, Entry(found.__name__, found, (found.__doc__ or "").strip().partition("\n")[0]))
-        for kind, found in defined_in(module)
+        for kind, found in classes
     ]

@@ -13,11 +13,11 @@ T = TypeVar("T")
 
 
 def read_only(shared: T) -> T:
-    """Lock an array, or those in a dict or a dataclass, so that no method can change what another reads."""
+    """Lock an array, or those in a dict, tuple or dataclass, so that no method changes what another reads."""
     if isinstance(shared, np.ndarray):
         shared.flags.writeable = False
-    elif isinstance(shared, dict):
-        for value in shared.values():
+    elif isinstance(shared, dict | tuple):
+        for value in shared.values() if isinstance(shared, dict) else shared:
             read_only(value)
     elif is_dataclass(shared):
         for item in fields(shared):

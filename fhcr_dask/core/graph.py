@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -65,11 +66,18 @@ class Graph:
         """What turns a weighted sum over neighbours into a mean; 0 for an isolated region."""
         return read_only(np.divide(1, self.strength, out=np.zeros(self.regions), where=self.strength > 0))
 
-    @cached_property
+    @property
     def matrix(self) -> csr_array:
+        """The caller's own view of read-only arrays: `setdiag` and its like replace a matrix's arrays."""
+        return copy(self._matrix)
+
+    @cached_property
+    def _matrix(self) -> csr_array:
         from scipy.sparse import csr_array
 
-        return csr_array((self.weight, self.neighbour, self.start), shape=(self.regions, self.regions))
+        matrix = csr_array((self.weight, self.neighbour, self.start), shape=(self.regions, self.regions))
+        read_only((matrix.data, matrix.indices, matrix.indptr))
+        return matrix
 
     @cached_property
     def clustered(self) -> tuple[Array, Array, Graph]:
@@ -78,12 +86,9 @@ class Graph:
 
         order = reverse_cuthill_mckee(self.matrix).astype(np.intp)
         slot = np.argsort(order)
-        return (
-            order,
-            slot,
-            Graph.from_edges(self.regions, slot[self.focal], slot[self.neighbour], self.weight),
-        )
+        renumbered = Graph.from_edges(self.regions, slot[self.focal], slot[self.neighbour], self.weight)
+        return read_only((order, slot, renumbered))
 
     def neighbour_mean(self, values: Array) -> Array:
         """The weighted mean of each region's neighbours in each column; 0 for an isolated region."""
-        return self.inverse_strength[:, None] * (self.matrix @ values)
+        return self.inverse_strength[:, None] * (self._matrix @ values)

@@ -40,11 +40,11 @@ class Grid:
         return self.path.parent
 
 
-def read_grid(path: str | Path, has_panel: bool = False) -> Grid:
-    """Read a grid and build its methods, without touching the data."""
+def read_grid(path: str | Path, has_panel: bool = False, catalog: Catalog | None = None) -> Grid:
+    """Read a grid and build its methods, without touching the data. `catalog` replaces its plug-ins."""
     path = Path(path)
     file = read_grid_file(path, has_panel)
-    catalog = Catalog(Plugin.read(path.parent / name) for name in file.plugins)
+    catalog = catalog or Catalog(Plugin.read(path.parent / name) for name in file.plugins)
     for rule in (file.forecast.rule, *file.forecast.rules.values()):
         with placed(f"{path}, forecast"):
             catalog.find("rules", rule)

@@ -15,6 +15,7 @@ from fhcr_dask.store.storage import Storage
 
 _PLACEHOLDER, _MOUNT = "fhcr-job", "/storage"
 _NAME = r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?"
+_PULL_POLICIES = ("Always", "IfNotPresent", "Never")
 Manifest = dict[str, Any]
 
 
@@ -30,16 +31,20 @@ class JobOptions:
     volume: str = "fhcr-storage"  # with storage in a folder: the claim of the volume which that folder is
     service_account: str | None = None
     timeout: float = 600  # seconds to wait for Pods to start
+    pull_secret: str | None = None  # for a private registry
+    pull_policy: str = "Always"  # or a node would keep an image that was rebuilt under the same tag
 
     def __post_init__(self) -> None:
         if self.workers < 1 or self.cpus < 1:
             raise InputError("A job needs at least one worker of one CPU.")
         if not re.fullmatch(r"\w[\w.:/@+\[\]-]*", self.image) or "://" in self.image:
             raise InputError("--image must look like registry.example.org/fhcr-dask:0.1.0.")
+        if self.pull_policy not in _PULL_POLICIES:
+            raise InputError(f"--pull-policy must be one of {', '.join(_PULL_POLICIES)}.")
         for option, size in (("memory", self.memory), ("runner-memory", self.runner_memory)):
             if size is not None and not re.fullmatch(r"\d+(\.\d+)?[MGT]i?", size):
                 raise InputError(f'--{option} "{size}" must be a size as Kubernetes writes it, such as 4Gi.')
-        for option in ("namespace", "secret", "volume", "service_account"):
+        for option in ("namespace", "secret", "volume", "service_account", "pull_secret"):
             if (name := getattr(self, option)) is not None and not re.fullmatch(_NAME, name):
                 raise InputError(f"--{option.replace('_', '-')} must be a name of a-z, 0-9 and hyphens.")
 
@@ -58,11 +63,16 @@ def job_manifests(name: str, run: str, storage: Storage, options: JobOptions) ->
     cluster = job["spec"]["cluster"]["spec"]
     runner, worker = job["spec"]["job"]["spec"], cluster["worker"]["spec"]
     for pod in (runner, worker, cluster["scheduler"]["spec"]):
-        pod["containers"][0]["image"] = options.image
+        pod["containers"][0] |= {"image": options.image, "imagePullPolicy": options.pull_policy}
+        if options.pull_secret:
+            pod["imagePullSecrets"] = [{"name": options.pull_secret}]
+        if options.service_account:  # it may hold the pull secret, which the scheduler needs too
+            pod["serviceAccountName"] = options.service_account
     for pod in (runner, worker):
         _attach_storage(pod, storage, options)
     _set_variable(runner, "FHCR_RUN", run)
     _set_variable(runner, "FHCR_TIMEOUT", f"{options.timeout:g}")
+    _set_variable(runner, "FHCR_WORKERS", str(options.workers * options.cpus))
     _set_resources(runner, memory=options.runner_memory)
     _set_resources(worker, cpu=str(options.cpus), memory=options.memory or f"{3 * options.cpus}Gi")
     cluster["worker"]["replicas"] = options.workers
@@ -84,9 +94,10 @@ def _template(file: str, name: str) -> Manifest:
 
 def _attach_storage(pod: Manifest, storage: Storage, options: JobOptions) -> None:
     container = pod["containers"][0]
-    if options.service_account:
-        pod["serviceAccountName"] = options.service_account
     if storage.is_folder:
+        folder = Path(storage.location)
+        group = folder.stat().st_gid if folder.is_dir() else pod["securityContext"]["runAsGroup"]
+        pod["securityContext"] |= {"fsGroup": group, "fsGroupChangePolicy": "OnRootMismatch"}
         pod["volumes"] = [{"name": "storage", "persistentVolumeClaim": {"claimName": options.volume}}]
         container["volumeMounts"] = [{"name": "storage", "mountPath": _MOUNT}]
         del container["envFrom"]

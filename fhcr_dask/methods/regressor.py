@@ -9,6 +9,7 @@ import numpy as np
 
 from fhcr_dask.core.arrays import Array, Arrays
 from fhcr_dask.core.evidence import Evidence
+from fhcr_dask.core.imports import is_library
 from fhcr_dask.core.method import Method, Part, Training
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.parameters import AtLeastZero, Settings
@@ -71,6 +72,12 @@ class Sklearn(Regressor):
             self.regressor()
         except (AttributeError, TypeError) as error:
             raise ValueError(str(error)) from error
+
+    @property
+    def named_modules(self) -> list[str]:
+        """For its key: a user's estimator is code that no import statement leads to."""
+        module = resolve_name(self.estimator).__module__
+        return [] if is_library(module) else [module]
 
     def regressor(self) -> Any:
         kind = resolve_name(self.estimator)

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 from distributed import Client, Future, KilledWorker, as_completed
 
 from fhcr_dask.core.errors import WorkError
 from fhcr_dask.runner import worker
+from fhcr_dask.runner.agenda import Agenda
 from fhcr_dask.runner.plan import Fit, Plan, Task
-from fhcr_dask.runner.remote import RESUME, SchedulerLostError, running_workers
+from fhcr_dask.runner.remote import RESUME, SchedulerLostError, running_workers, threads
 from fhcr_dask.runner.worker import Job, UnfitWorkerError
 from fhcr_dask.store.storage import StorageError
 
@@ -23,96 +25,121 @@ _CRASH = "it killed its worker, again and again. It may need more memory than a 
 
 
 class Execution:
-    """`digests` holds each configuration's model as the client built it, for the workers to compare."""
+    """`digests` holds each configuration's model as the client built it, for the workers to compare.
+
+    `fail` is called with the key and the cause as soon as a configuration fails, once for each.
+    """
+
+    fit, score = staticmethod(worker.fit), staticmethod(worker.score)
 
     def __init__(
-        self, client: Client, job: Job, digests: dict[str, str], progress: Progress, timeout: float
+        self,
+        client: Client,
+        job: Job,
+        digests: dict[str, str],
+        progress: Progress,
+        fail: Callable[[str, str], None],
+        timeout: float,
     ) -> None:
         self._client, self._job, self._digests = client, job, digests
-        self._progress, self._timeout = progress, timeout
-        self._failures: dict[str, str] = {}
+        self._progress, self._fail, self._timeout = progress, fail, timeout
+        self._failed: set[str] = set()
         self._done = self._total = 0.0
+        self._token, self._numbers = uuid.uuid4().hex[:8], count()  # runs may share a scheduler
+        self._pending: dict[Future[Any], Fit | Task] = {}
+        self._completed = as_completed(loop=client.loop, with_results=True, raise_errors=False)
+        self._threads = threads(running_workers(client))
 
-    def run(self, plan: Plan) -> dict[str, str]:
-        """Run every task. Returns the cause for each configuration that failed, by key."""
+    def run(self, plan: Plan) -> None:
         self._total = sum(task.seconds for task in plan.tasks)
         self._progress(0.0, self._total)
-        lost = self._round(plan.tasks, plan.fits)
-        while lost:
-            lost = self._round(self._without_culprits(lost))
+        try:
+            lost = self._round(plan)
+            while lost:
+                lost = self._round(replace(plan, fits=[], after={}, tasks=self._without_culprits(plan, lost)))
+        finally:
+            for future in self._pending:  # the client may be the caller's, and live on
+                future.release()
         self._progress(self._total, self._total)
-        return self._failures
 
-    def _round(self, tasks: Sequence[Task], steps: Sequence[Fit] = ()) -> list[tuple[Task, str]]:
-        """Run the tasks side by side. Returns those that ended without a shard, each with its cause."""
-        client, token = self._client, uuid.uuid4().hex[:8]  # runs may share a scheduler
-        fits: dict[str, Future[None]] = {}
-        for step in steps:
-            after = [fits[key] for key in step.after]
-            key = (f"fit-{step.name}", token, step.key)
-            fits[step.key] = client.submit(worker.fit, self._job, step, *after, key=key, priority=1)
-        pending = {}
-        for number, task in enumerate(tasks):
-            after = [fits[key] for key in task.after if key in fits]
-            arguments = self._job, task, [self._digests[key] for key in task.methods], *after
-            pending[
-                client.submit(worker.score, *arguments, key=("score", token, number), priority=-number)
-            ] = task
-        lost = []
-        for future, outcome in self._outcomes(pending):
-            task = pending.pop(future)
-            if isinstance(outcome, dict):
-                self._failures = outcome | self._failures
-                self._done += task.seconds
-                if pending:
-                    self._progress(min(self._done, self._total), self._total)
+    def _round(self, plan: Plan) -> list[tuple[Task, str]]:
+        """Run the steps side by side. Returns the tasks that ended without a shard, each with its cause."""
+        agenda, lost = Agenda(plan), []
+        while True:
+            self._start(agenda.ready())
+            self._start(agenda.partly_ready(self._threads - len(self._pending)))
+            if not self._pending:
+                return lost + [(task, _CRASH) for task in agenda.blocked()]  # by a fit that was lost
+            ended = self._ended()
+            for step, outcome in ended:
+                cause = _cause(outcome) if isinstance(outcome, BaseException) else None
+                if isinstance(step, Task) and cause:
+                    lost.append((step, cause))
+                elif isinstance(step, Task):
+                    self._note_failures(outcome)
+                    self._done += step.seconds
+            agenda.finish([step for step, outcome in ended if isinstance(step, Fit) and outcome is None])
+            if self._pending and 0 < self._done < self._total:
+                self._progress(self._done, self._total)
+
+    def _start(self, steps: list[tuple[int, Fit | Task]]) -> None:
+        for rank, step in steps:
+            if isinstance(step, Fit):
+                name, call = "fit", (self.fit, self._job, step)
             else:
-                lost.append((task, _cause(outcome)))
-        return lost
+                name, call = (
+                    "score",
+                    (self.score, self._job, step, [self._digests[key] for key in step.methods]),
+                )
+            key = (name, self._token, next(self._numbers))
+            future = self._client.submit(*call, key=key, priority=-rank)
+            self._pending[future] = step
+            self._completed.add(future)
 
-    def _without_culprits(self, lost: list[tuple[Task, str]]) -> list[Task]:
+    def _note_failures(self, causes: dict[str, str]) -> None:
+        for key in sorted(causes.keys() - self._failed):
+            self._failed.add(key)
+            self._fail(key, causes[key])
+
+    def _without_culprits(self, plan: Plan, lost: list[tuple[Task, str]]) -> list[Task]:
         """Dask blames every task that a dying worker held. So try each configuration once, all alone."""
-        tried, rest = set(), []
+        tried: set[str] = set()
+        rest = []
         for task, _ in lost:
-            left = {}
-            for key, method in task.methods.items():
-                if key in tried:
-                    left[key] = method
-                elif key not in self._failures:
-                    tried.add(key)
-                    for _, cause in self._round([_with(task, {key: method})]):
-                        self._failures[key] = cause
-            if left := {key: method for key, method in left.items() if key not in self._failures}:
-                rest.append(_with(task, left))
+            untried = task.methods.keys() - tried - self._failed
+            for key in sorted(untried):
+                for _, cause in self._round(replace(plan, fits=[], after={}, tasks=[task.only([key])])):
+                    self._note_failures({key: cause})
+            tried |= untried
+            if left := task.methods.keys() - untried - self._failed:
+                rest.append(task.only(left))
         return rest
 
-    def _outcomes(self, futures: dict[Future[Any], Task]) -> Iterator[tuple[Future[Any], Any]]:
-        completed = as_completed(futures, loop=self._client.loop, with_results=True, raise_errors=False)
+    def _ended(self) -> list[tuple[Fit | Task, Any]]:
+        """Wait for some steps to end. Returns each with its result or its exception."""
+        completed = self._completed
         looked = staffed = time.monotonic()
-        while not completed.is_empty():
-            if completed.has_ready():
-                yield next(completed)
-                looked = staffed = time.monotonic()
-                continue
+        while not completed.has_ready():
             with completed.thread_condition:
                 completed.thread_condition.wait_for(completed.has_ready, 0.2)
             if self._client.status != "running":
                 raise SchedulerLostError
             if time.monotonic() - looked > 1:
-                looked = time.monotonic()
-                if running_workers(self._client):
+                looked, self._threads = time.monotonic(), threads(running_workers(self._client))
+                if self._threads:
                     staffed = looked
+                    if len(self._pending) < self._threads and not completed.has_ready():
+                        return []  # workers may have joined, for whom there is work to split off
                 elif looked - staffed > self._timeout:
                     raise WorkError(f"The cluster has had no worker for {self._timeout:g} s. {RESUME}")
+        batch = completed.next_batch(block=False)
+        return [
+            (self._pending.pop(future), got[1] if isinstance(got, tuple) else got) for future, got in batch
+        ]
 
 
-def _with(task: Task, methods: dict[str, Any]) -> Task:
-    return replace(task, methods=methods, seconds=task.seconds * len(methods) / len(task.methods))
-
-
-def _cause(outcome: Any) -> str:
+def _cause(error: BaseException) -> str:
     """Why a task was lost. What would sink every other task too is raised."""
-    error = outcome[1] if isinstance(outcome, tuple) else outcome
     if isinstance(error, CancelledError):
         raise SchedulerLostError
     if isinstance(error, UnfitWorkerError):

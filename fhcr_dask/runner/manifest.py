@@ -63,7 +63,7 @@ def describe(study: Study, name: str) -> dict[str, Any]:
         "grid": {
             "data": file.data.model_dump(mode="json", exclude_unset=True),
             "reference": file.reference,
-            "plugins": {plugin.name: digest(plugin.source) for plugin in study.grid.catalog.plugins},
+            "plugins": {plugin.name: plugin.key for plugin in study.grid.catalog.plugins},
             "blocks": [block.model_dump(mode="json") for block in study.blocks],
         },
         "configurations": {

@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, replace
 
 from fhcr_dask.backtest.protocol import Setting
 from fhcr_dask.catalog.build import Recipe
@@ -17,7 +17,8 @@ from fhcr_dask.store.models import has_state
 from fhcr_dask.store.storage import Storage
 
 Trials = dict[tuple[str, int], int]  # for each key and N_k, a bit for each trial
-_SHORTEST, _LONGEST, _TASKS_A_WORKER = 0.25, 20.0, 50  # seconds, seconds, tasks
+_SHORTEST, _LONGEST, _TASKS_A_WORKER = 0.25, 20.0, 12  # seconds, seconds, tasks
+_TAIL, _FINER = 0.25, 4  # this last part of the work is cut so much finer, so that all workers end together
 _WORKER_BYTES = 400e6  # the interpreter and its libraries
 
 
@@ -41,7 +42,6 @@ class Task:
     folder: str
     methods: dict[str, tuple[Recipe, tuple[int, ...]]]  # by key, each with its N_k
     trials: tuple[int, ...]
-    after: tuple[str, ...]
     seconds: float
 
     @property
@@ -52,12 +52,19 @@ class Task:
             * self.setting.test_votes
         )
 
+    def only(self, keys: Container[str]) -> "Task":
+        methods = {key: method for key, method in self.methods.items() if key in keys}
+        return replace(self, methods=methods, seconds=self.seconds * len(methods) / len(self.methods))
+
 
 @dataclass(frozen=True)
 class Plan:
     fits: list[Fit]  # each after those that it waits for
     tasks: list[Task]
+    after: dict[str, tuple[str, ...]]  # the fits that each configuration waits for, by key
     memory: dict[str, float]  # the bytes that a worker needs, by configuration label
+    workers: int
+    task_seconds: float | None  # as asked for
 
     def check_memory(self, available: float) -> None:
         for label, needed in self.memory.items():
@@ -98,8 +105,10 @@ def make_plan(study: Study, missing: Trials, workers: int, task_seconds: float |
                 alike[wanted].append(trial)
         for wanted, trials in alike.items():
             tasks += planner.cut([place for bits in wanted for place in by_bits[bits]], trials, target)
-    tasks.sort(key=lambda task: -task.seconds)  # short tasks last keep every worker busy to the end
-    return Plan(list(planner.fits.values()), tasks, planner.memory)
+    tasks.sort(key=lambda task: -task.seconds)
+    if task_seconds is None and workers > 1:
+        tasks = planner.tapered(tasks, max(target / _FINER, _SHORTEST))
+    return Plan(list(planner.fits.values()), tasks, planner.after, planner.memory, workers, task_seconds)
 
 
 class _Planner:
@@ -108,7 +117,7 @@ class _Planner:
         self.fits: dict[str, Fit] = {}
         self.seconds: dict[str, float] = {}  # of one N_k in one trial
         self.memory: dict[str, float] = {}
-        self._after: dict[str, tuple[str, ...]] = {}
+        self.after: dict[str, tuple[str, ...]] = {}
         self._seen: dict[tuple[Part, int], tuple[tuple[str, ...], float]] = {}
         self._panels: dict[int, Panel] = {}
 
@@ -127,7 +136,7 @@ class _Planner:
             self._require(configuration.model, n_train, configuration.recipe, (), panel)
             for n_train in batches
         ]
-        self._after[key] = tuple(fit for after, _ in needs for fit in after)
+        self.after[key] = tuple(fit for after, _ in needs for fit in after)
         copies = 12 * self.study.panel.values.nbytes
         self.memory[configuration.label] = _WORKER_BYTES + copies + max(memory for _, memory in needs)
         sizes = [len(batch.columns) for some in batches.values() for batch in some]
@@ -164,11 +173,19 @@ class _Planner:
             methods = {
                 key: (self.study.by_key[key].configuration.recipe, tuple(ns)) for key, ns in n_known.items()
             }
-            after = tuple(dict.fromkeys(fit for key in methods for fit in self._after[key]))
             series, each = self.study.by_key[some[0][0]], sum(self.seconds[key] for key, _ in some)
             count = min(math.ceil(each * len(trials) / target), len(trials))
             for block in (tuple(trials[first::count]) for first in range(count)):
-                yield Task(series.setting, series.folder, methods, block, after, each * len(block))
+                yield Task(series.setting, series.folder, methods, block, each * len(block))
+
+    def tapered(self, tasks: list[Task], target: float) -> list[Task]:
+        tail, left = [], _TAIL * sum(task.seconds for task in tasks)
+        while left > 0:
+            task = tasks.pop()
+            left -= task.seconds
+            places = [(key, n) for key, (_, n_known) in task.methods.items() for n in n_known]
+            tail += self.cut(places, list(task.trials), target) if task.seconds > target else [task]
+        return tasks + sorted(tail, key=lambda task: -task.seconds)
 
     def _at_most(self, places: list[tuple[str, int]], target: float) -> list[list[tuple[str, int]]]:
         count = min(math.ceil(sum(self.seconds[key] for key, _ in places) / target), len(places))

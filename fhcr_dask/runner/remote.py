@@ -7,11 +7,12 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import dask
 from distributed import Client
 from distributed.comm import CommClosedError
+from distributed.deploy import Cluster
 from distributed.versions import VersionMismatchWarning, get_versions
 
 from fhcr_dask.core.errors import InputError, WorkError
@@ -19,6 +20,7 @@ from fhcr_dask.runner import worker
 from fhcr_dask.runner.plan import Plan
 from fhcr_dask.runner.worker import Job, UnfitWorkerError
 
+Scheduler: TypeAlias = str | Client | Cluster
 _CONNECT_SECONDS = 10
 _SAME = "Install the same fhcr-dask and requirements everywhere, and restart the scheduler and the workers."
 RESUME = "Finished work is kept: submit the grid again to resume."
@@ -49,13 +51,35 @@ def tls(ca_file: str | Path, cert: str | Path, key: str | Path | None = None) ->
 
 
 @contextmanager
-def remote_client(address: str) -> Iterator[Client]:
-    if address.startswith("tls://") and not dask.config.get("distributed.comm.tls.ca-file", None):
+def remote_client(scheduler: Scheduler) -> Iterator[Client]:
+    """A caller's own client or cluster is left running."""
+    if not isinstance(scheduler, str | Client) and not hasattr(scheduler, "scheduler_address"):
+        raise InputError(
+            f"scheduler must be an address, a Client or a cluster, not {type(scheduler).__name__}."
+        )
+    if not isinstance(scheduler, str):
+        status = getattr(scheduler, "status", "running")
+        if getattr(status, "name", status) != "running" or getattr(scheduler, "asynchronous", False):
+            raise InputError(
+                f"The {type(scheduler).__name__} is closed or asynchronous. Start an ordinary one."
+            )
+    if isinstance(scheduler, Client):
+        try:
+            yield scheduler
+        except CommClosedError as error:
+            raise SchedulerLostError from error
+        return
+    address = scheduler if isinstance(scheduler, str) else scheduler.scheduler_address
+    if (
+        scheduler == address
+        and address.startswith("tls://")
+        and not dask.config.get("distributed.comm.tls.ca-file", None)
+    ):
         raise InputError(f"The scheduler {address} needs --tls-ca-file, --tls-cert and --tls-key.")
     with warnings.catch_warnings(), quiet_dask():
         warnings.simplefilter("ignore", VersionMismatchWarning)  # `check_cluster` says which ones matter
         try:
-            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             cause = str(error.__cause__ or error).rpartition(">: ")[2] or "no answer"
             raise UnreachableError(
@@ -96,10 +120,13 @@ def running_workers(client: Client) -> dict[str, dict[str, Any]]:
     return {address: about for address, about in workers.items() if about["status"] == "running"}
 
 
-def check_cluster(
-    client: Client, address: str, job: Job, plan: Plan, digests: dict[str, str], timeout: float
-) -> None:
-    """Raise unless the scheduler and the workers can do this job. Late workers check themselves."""
+def threads(workers: dict[str, dict[str, Any]]) -> int:
+    return sum(about["nthreads"] for about in workers.values())
+
+
+def check_cluster(client: Client, job: Job, plan: Plan, digests: dict[str, str], timeout: float) -> int:
+    """Raise unless the cluster can do this job; late workers check themselves. Returns its threads."""
+    address = getattr(client.scheduler, "address", "")
     _check_versions(f"The scheduler {address}", _ask(client, "versions", packages=[]))
     try:
         code = client.run_on_scheduler(worker.package_hash)
@@ -122,6 +149,7 @@ def check_cluster(
     if limits := [about["memory_limit"] for about in workers.values() if about["memory_limit"]]:
         plan.check_memory(min(limits))
     demand.release()
+    return threads(workers)
 
 
 def _wait_for_workers(client: Client, address: str, timeout: float) -> dict[str, dict[str, Any]]:

@@ -1,5 +1,7 @@
 """One grid's way from its data to its run folder."""
 
+import logging
+import pickle
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +12,7 @@ import pandas as pd
 
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.grid.expand import Grid
-from fhcr_dask.runner.manifest import describe, needs, panel_path, run_name
+from fhcr_dask.runner.manifest import describe, needs, panel_path, run_name, upload_folder
 from fhcr_dask.runner.plan import Plan, make_plan, missing_trials
 from fhcr_dask.runner.reduce import Reduction
 from fhcr_dask.runner.reference import read_reference, with_reference
@@ -24,6 +26,10 @@ from fhcr_dask.store.storage import Storage
 
 if TYPE_CHECKING:
     from fhcr_dask.runner.execute import Progress
+    from fhcr_dask.runner.remote import Scheduler
+    from fhcr_dask.runner.worker import Job
+
+_log = logging.getLogger(__name__)
 
 
 class Submission:
@@ -65,7 +71,9 @@ class Submission:
     def publish_data(self) -> None:
         write_panel(self.storage, panel_path(self.study.data_hash), self.study.panel)
 
-    def plan(self, scheduler: str | None, workers: int | None, task_seconds: float | None = None) -> Plan:
+    def plan(
+        self, scheduler: "Scheduler | None", workers: int | None, task_seconds: float | None = None
+    ) -> Plan:
         from fhcr_dask.runner.cluster import local_memory, local_workers
 
         plan = make_plan(self.study, self.missing, local_workers(workers), task_seconds)
@@ -76,7 +84,7 @@ class Submission:
     def compute(
         self,
         plan: Plan,
-        scheduler: str | None,
+        scheduler: "Scheduler | None",
         workers: int | None,
         progress: "Progress",
         timeout: float = 300,
@@ -85,33 +93,48 @@ class Submission:
         from fhcr_dask.runner.cluster import local_client, local_workers
         from fhcr_dask.runner.execute import Execution
         from fhcr_dask.runner.remote import check_cluster, remote_client
-        from fhcr_dask.runner.worker import Job, package_hash
 
         study = self.study
         digests = {
             key: digest(study.by_key[key].configuration.model) for key in {key for key, _ in self.missing}
         }
-        connection = local_client(local_workers(workers)) if scheduler is None else remote_client(scheduler)
-        with self.claimed() as claim, connection as client:
-            plugins = study.grid.catalog.plugins
-            seats = tuple(
-                (vote, law.model_dump_json(exclude_unset=True)) for vote, law in study.seats.items()
-            )
-            job = Job(
-                self.storage.location, claim.path, panel_path(study.data_hash), plugins, package_hash(), seats
-            )
-            if scheduler is not None:
-                check_cluster(client, scheduler, job, plan, digests, timeout)
-            self.announce("running")
-            self.publish_data()
+        with self.claimed() as claim:
+            job = self.job(claim)
 
             def report(done: float, total: float) -> None:
                 claim.done = done / total
                 progress(done, total)
 
-            self._failures = Execution(client, job, digests, report, timeout).run(plan)
+            def fail(key: str, cause: str) -> None:
+                label = study.by_key[key].configuration.label
+                self._failures[key], claim.failures = cause, claim.failures | {label: cause}
+                _log.warning("%s failed: %s", label, cause)
+
+            is_local = scheduler is None
+            with local_client(local_workers(workers)) if is_local else remote_client(scheduler) as client:
+                if not is_local:
+                    threads = check_cluster(client, job, plan, digests, timeout)
+                    if workers is None and threads > plan.workers:
+                        plan = make_plan(study, self.missing, threads, plan.task_seconds)
+                self.announce("running")
+                self.publish_data()
+                Execution(client, job, digests, report, fail, timeout).run(plan)
         predictions = sum(task.predictions for task in plan.tasks)
         self._notes = {"tasks": len(plan.fits) + len(plan.tasks), "predictions_computed": predictions}
+
+    def job(self, claim: Claim) -> "Job":
+        """Plug-ins go through the storage: a notebook's may refer to more data than a task should carry."""
+        from fhcr_dask.runner.worker import Job, package_hash, plugins_name
+
+        plugins = None
+        if self.study.grid.catalog.plugins:
+            content = pickle.dumps(self.study.grid.catalog.plugins)
+            self.storage.write(plugins := f"{upload_folder(self.name)}/{plugins_name(content)}", content)
+        seats = tuple(
+            (vote, law.model_dump_json(exclude_unset=True)) for vote, law in self.study.seats.items()
+        )
+        data = panel_path(self.study.data_hash)
+        return Job(self.storage.location, claim.path, data, plugins, package_hash(), seats)
 
     def reduce(self, draft: Run) -> dict[str, Any]:
         """Write the run's tables into a local folder. Returns its manifest, for the caller to write last."""

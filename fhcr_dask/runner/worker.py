@@ -1,17 +1,19 @@
 """What runs on a worker. Data and models come from storage, once for each process and submission."""
 
 import asyncio
+import hashlib
+import pickle
 import threading
 import uuid
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 from fhcr_dask.backtest.protocol import Backtest, Setting
 from fhcr_dask.backtest.trials import run_trials
 from fhcr_dask.catalog.build import Recipe, configure
 from fhcr_dask.catalog.names import Catalog
-from fhcr_dask.catalog.plugins import Plugin
 from fhcr_dask.core.errors import InputError, WorkError
 from fhcr_dask.core.method import Links, Method, Part
 from fhcr_dask.core.panel import Panel
@@ -33,7 +35,7 @@ class Job:
     storage: str
     claim: str  # a file that only this submission can have written
     panel_path: str
-    plugins: tuple[Plugin, ...]
+    plugins_path: str | None
     code: str
     seats: tuple[tuple[str, str], ...] = ()  # each tested election with its law, as JSON
 
@@ -48,6 +50,18 @@ def package_hash() -> str:
     package = Path(__file__).parents[1]
     files = sorted([*package.rglob("*.py"), *package.rglob("names.toml")])
     return digest([path.read_text("utf-8", "replace") for path in files])
+
+
+def plugins_name(content: bytes) -> str:
+    return f"plugins-{hashlib.sha256(content).hexdigest()}.pickle"
+
+
+def _plugins(storage: Storage, path: str) -> Any:
+    """The name proves that this is the code which the client sent, whoever else can write to the storage."""
+    content = storage.read(path)
+    if not path.endswith(plugins_name(content)):
+        raise InputError(f"{storage.url(path)} is damaged.")
+    return pickle.loads(content)
 
 
 async def check(job: Job, recipes: dict[str, Recipe]) -> None:
@@ -67,7 +81,7 @@ async def check(job: Job, recipes: dict[str, Recipe]) -> None:
     await asyncio.to_thread(check)
 
 
-def fit(job: Job, step: Fit, *_fitted: None) -> None:
+def fit(job: Job, step: Fit) -> None:
     session = _session(job)
     part: Part = session.method(step.recipe)
     for place in step.route:
@@ -77,11 +91,11 @@ def fit(job: Job, step: Fit, *_fitted: None) -> None:
         training.graph(part) if isinstance(part, Links) else training[part]
     except WorkError:
         raise
-    except Exception:
+    except BaseException:
         return  # Scoring meets the same error, and reports it with each configuration that it sinks.
 
 
-def score(job: Job, task: Task, digests: list[str], *_fitted: None) -> dict[str, str]:
+def score(job: Job, task: Task, digests: list[str]) -> dict[str, str]:
     """Write one shard. Returns the cause for each configuration that failed."""
     session = _session(job)
     backtest = session.backtest(task.setting)
@@ -89,7 +103,10 @@ def score(job: Job, task: Task, digests: list[str], *_fitted: None) -> dict[str,
         key: (session.method(recipe, expected), n_known)
         for (key, (recipe, n_known)), expected in zip(task.methods.items(), digests, strict=True)
     }
-    cells, failures = run_trials(backtest, session.training, methods, task.trials)
+    try:
+        cells, failures = run_trials(backtest, session.training, methods, task.trials)
+    except KeyboardInterrupt as error:  # from a plug-in: Dask would close the worker for good
+        raise RuntimeError(f"it raised {error!r}, as if to end the program") from error
     if cells:
         fitted = session.training(max(backtest.batches)).fit_seconds
         seconds = {
@@ -122,8 +139,8 @@ class _Session:
                 "folder that every machine mounts at that path."
             )
         try:
-            self._catalog = Catalog(job.plugins)
-        except InputError as error:
+            self._catalog = Catalog(_plugins(storage, job.plugins_path) if job.plugins_path else ())
+        except (InputError, ImportError, AttributeError) as error:
             raise UnfitWorkerError(f"cannot load a plug-in: {error}") from error
         self.storage, self._panel_path, self._seats = storage, job.panel_path, job.seats
         self.backtest = lru_cache(4)(self._backtest)

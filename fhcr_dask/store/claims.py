@@ -22,12 +22,14 @@ class Claim:
 
     def __init__(self, storage: Storage, run: str, needs: list[str]) -> None:
         self.path, self.done = f"claims/{uuid.uuid4().hex}.json", 0.0
+        self.failures: dict[str, str] = {}  # the cause, by the configuration's label
         self._storage, self._released = storage, threading.Event()
         self._facts = {"format": FORMAT, "run": run, "needs": needs, "host": _host(), "pid": os.getpid()}
         self._heart = threading.Thread(target=self._beat, daemon=True)
 
     def _write(self, storage: Storage) -> None:
-        storage.write(self.path, json.dumps(self._facts | {"done": self.done}).encode())
+        facts = self._facts | {"done": self.done, "failures": self.failures}
+        storage.write(self.path, json.dumps(facts).encode())
 
     def _beat(self) -> None:
         hasty = self._storage.waiting(0)

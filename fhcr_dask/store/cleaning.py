@@ -11,8 +11,9 @@ import pandas as pd
 
 from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.store.claims import live_claims
+from fhcr_dask.store.folders import DRAFT
 from fhcr_dask.store.runs import MANIFEST, run_names, stored_run
-from fhcr_dask.store.storage import DRAFT, Storage, StoredFile
+from fhcr_dask.store.storage import Storage, StoredFile
 
 KINDS = ("datasets", "runs", "scores", "models", "panels", "parsed", "uploads", "claims")
 _HASH = "[0-9a-f]{24,32}"

@@ -30,7 +30,7 @@ class StoredTraining(Training):
         self.storage, self.hash = storage, panel_hash(panel)
         self._folder = f"{models_folder(panel)}/{self.hash}"
         self.fit_seconds: dict[Part, float] = {}
-        self._failed: dict[Part, Exception] = {}
+        self._failed: dict[Part, BaseException] = {}
 
     def first(self, n_votes: int) -> "StoredTraining":
         return StoredTraining(self.panel.select(slice(n_votes)), self.storage)
@@ -52,7 +52,7 @@ class StoredTraining(Training):
         try:
             with one_thread():
                 arrays = super().obtain(part)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if not isinstance(error, StorageError):
                 self._failed[part] = error
             raise

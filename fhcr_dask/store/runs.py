@@ -1,6 +1,7 @@
 """Run folders: the summary, scores and manifest of one grid."""
 
 import json
+import logging
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ from fhcr_dask.store.upgrades import upgraded_data
 MANIFEST, SCORES = "manifest.json", "scores.parquet"
 _TABLES = (f"{name}.parquet" for name in ("summary", "groups", "regions", "votes"))
 _FILES = (MANIFEST, SCORES, "report.html", "summary.csv", "groups.csv", *_TABLES)
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,14 @@ class Run:
     def sound_manifest(self) -> dict[str, Any] | None:
         try:
             manifest = json.loads(self.files.read(MANIFEST))
-            is_newer = manifest["format"] > FORMAT
+            if manifest["format"] <= FORMAT:
+                return manifest | {
+                    "format": FORMAT,
+                    "data": upgraded_data(manifest["data"], manifest["format"]),
+                }
         except (MissingFileError, ValueError, KeyError, TypeError):
             return None
-        if is_newer:
-            raise InputError(
-                f"{self.location} has format {manifest['format']}. Upgrade fhcr-dask to open it."
-            )
-        return manifest | {"format": FORMAT, "data": upgraded_data(manifest["data"], manifest["format"])}
+        raise InputError(f"{self.location} has format {manifest['format']}. Upgrade fhcr-dask to open it.")
 
     @property
     def is_whole(self) -> bool:
@@ -99,9 +101,9 @@ class Run:
             manifest = manifest | {"bytes": self._sizes(manifest["files"])}
         self.files.write(MANIFEST, json.dumps({"format": FORMAT, **manifest}, indent=1, default=str).encode())
 
-    def copy_to(self, folder: str | Path) -> "Run":
+    def copy_to(self, folder: str | Path | Storage) -> "Run":
         """The manifest goes last, with the sizes found there: another submission may be writing too."""
-        copy = Run(Storage(folder))
+        copy = Run(folder if isinstance(folder, Storage) else Storage(folder))
         if copy.location == self.location:
             return self
         names = self.files.list("")
@@ -122,17 +124,36 @@ def draft_run() -> Iterator[Run]:
         yield Run(Storage(folder))
 
 
-def check_out(out: str | Path | None) -> None:
-    """Refuse a folder in which a run would overwrite files that are not an earlier run's."""
+def check_out(out: str | Path | None, name: str, storage: Storage) -> None:
+    """Refuse a folder in which the run of this name would overwrite anything but a copy of its grid's run."""
     if out is None:
         return
     if Path(out).is_file():
         raise InputError(f"--out {out} is a file, not a folder.")
-    files = Storage(out)
-    if files.exists(SCORES) and files.exists(MANIFEST):
+    folder = Run(Storage(out))
+    earlier = folder.sound_manifest() or {}
+    if (other := earlier.get("name")) == name:
         return
-    for name in filter(files.exists, _FILES):
-        raise InputError(f"--out {out} holds {name}, which is not from a run. Use another folder.")
+    for file in filter(folder.files.exists, _FILES):
+        if not other or file not in (MANIFEST, *earlier.get("files", ())):
+            raise InputError(f"--out {out} holds {file}, which is not from a run. Use another folder.")
+    if other is None:
+        return
+    if grid_stem(other) != grid_stem(name):
+        raise InputError(
+            f"--out {out} holds the run {other}, of another grid. Use another folder, or delete it."
+        )
+    if not stored_run(storage, other).files.exists(SCORES):
+        raise InputError(
+            f"--out {out} holds the earlier run {other}, and {storage.location} has no copy of it. "
+            "Use another folder, or delete it."
+        )
+    _log.warning("The run %s in %s will be replaced. The storage keeps it under that name.", other, out)
+
+
+def grid_stem(run: str) -> str:
+    """A run's name is that of its grid's file, and a hash."""
+    return run.rpartition("-")[0]
 
 
 def stored_run(storage: Storage, name: str) -> Run:

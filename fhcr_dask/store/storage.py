@@ -8,10 +8,10 @@ import logging
 import os
 import re
 import shutil
+import threading
 import time
-import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -21,10 +21,9 @@ import pyarrow as pa
 from pyarrow import fs
 
 from fhcr_dask.core.errors import InputError, WorkError
-from fhcr_dask.store import s3
+from fhcr_dask.store import folders, s3
 
 T = TypeVar("T")
-DRAFT = ".draft-"
 OUTAGE_SECONDS, _FIRST_CONTACT_SECONDS = 300.0, 2.0
 _log = logging.getLogger(__name__)
 
@@ -58,7 +57,8 @@ class Storage:
         else:
             self.location, self._root = location, unquote(location[5:].partition("?")[0]).strip("/")
             self._file_system = cache(lambda: s3.file_system(location))
-        self._has_answered = False
+        self._top = Path(self._root)  # of a folder, which `below` leaves as it is
+        self._has_answered = threading.Event()  # shared with its copies
         self._patience: float | None = None
 
     def url(self, path: str) -> str:
@@ -82,13 +82,15 @@ class Storage:
         return other
 
     def _at(self, path: str, act: Callable[[fs.FileSystem, str], T]) -> T:
-        usual = OUTAGE_SECONDS if self._has_answered else _FIRST_CONTACT_SECONDS
+        usual = OUTAGE_SECONDS if self._has_answered.is_set() else _FIRST_CONTACT_SECONDS
         deadline, pause = time.monotonic() + (usual if self._patience is None else self._patience), 0.125
         while True:
             try:
                 result = act(self._file_system(), f"{self._root}/{path}".rstrip("/"))
             except OSError as error:
                 if not s3.is_outage(error) or time.monotonic() + pause > deadline:
+                    if isinstance(error, FileNotFoundError):
+                        self._has_answered.set()
                     kind = MissingFileError if isinstance(error, FileNotFoundError) else StorageError
                     raise kind(f"{self.url(path)}: {error.strerror or error}") from error
                 if pause == 2:
@@ -96,7 +98,7 @@ class Storage:
                 time.sleep(min(pause, 2))
                 pause = min(2 * pause, 4)
             else:
-                self._has_answered = True
+                self._has_answered.set()
                 return result
 
     def exists(self, path: str) -> bool:
@@ -132,14 +134,18 @@ class Storage:
         """Write bytes, or the bytes of a local file."""
 
         def to_folder(_: fs.FileSystem, target: str) -> None:
-            with _drafted(Path(target)) as draft:
+            with folders.drafted(Path(target), self._top) as draft:
                 shutil.copyfile(content, draft) if isinstance(content, Path) else draft.write_bytes(content)
 
         def to_s3(files: fs.FileSystem, target: str) -> None:
             # An exception inside the stream would publish a part, so all the bytes are ready before it opens.
-            data = pa.memory_map(str(content)).read_buffer() if isinstance(content, Path) else content
-            with files.open_output_stream(target, compression=None) as stream:
-                stream.write(data)
+            with (
+                pa.memory_map(str(content))
+                if isinstance(content, Path)
+                else pa.BufferReader(content) as source,
+                files.open_output_stream(target, compression=None) as stream,
+            ):
+                stream.write(source.read_buffer())
 
         self._at(path, to_folder if self.is_folder else to_s3)
 
@@ -147,17 +153,6 @@ class Storage:
         """A file that is already gone is no error."""
         with suppress(MissingFileError):
             self._at(path, lambda files, target: files.delete_file(target))
-
-
-@contextmanager
-def _drafted(target: Path) -> Iterator[Path]:
-    draft = target.with_name(f"{DRAFT}{uuid.uuid4().hex}")
-    draft.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        yield draft
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _checked(location: str) -> str:

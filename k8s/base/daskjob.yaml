@@ -19,11 +19,13 @@ spec:
       containers:
         - name: runner
           image: fhcr-dask:0.1.0
+          imagePullPolicy: Always
           command: [fhcr-dask, k8s, run]
           env:
             - { name: FHCR_STORAGE, value: "s3://BUCKET/PREFIX" }
             - { name: FHCR_RUN, value: RUN } # what `fhcr-dask k8s upload` prints
             - { name: FHCR_TIMEOUT, value: "600" }
+            - { name: FHCR_WORKERS, value: "2" } # processes in all, to size the tasks
             - &cpus
               name: OMP_NUM_THREADS
               valueFrom:
@@ -46,9 +48,11 @@ spec:
           automountServiceAccountToken: false
           enableServiceLinks: false
           securityContext: *pod-security
+          terminationGracePeriodSeconds: 5
           containers:
             - name: scheduler
               image: fhcr-dask:0.1.0
+              imagePullPolicy: Always
               command: [dask, scheduler]
               args: [--host=$(POD_IP), --port=8786, --no-dashboard, "--dashboard-address=127.0.0.1:0"]
               env:
@@ -83,15 +87,22 @@ spec:
           containers:
             - name: worker
               image: fhcr-dask:0.1.0
+              imagePullPolicy: Always
               # One process of one thread for each CPU of the limit. They share the memory limit equally.
-              command: [dask, worker, --nworkers=$(CPUS), --nthreads=1]
-              args: [--host=$(POD_IP), --no-dashboard, "--dashboard-address=127.0.0.1:0"]
+              command: [sh, -c]
+              args:
+                - >-
+                  exec dask worker --nworkers="$CPUS" --nthreads=1 --memory-limit=$((MEMORY / CPUS))
+                  --host="$POD_IP" --no-dashboard --dashboard-address=127.0.0.1:0
               env:
                 - { name: FHCR_STORAGE, value: "s3://BUCKET/PREFIX" }
                 - *pod-ip
                 - name: CPUS
                   valueFrom:
                     resourceFieldRef: { resource: limits.cpu }
+                - name: MEMORY
+                  valueFrom:
+                    resourceFieldRef: { resource: limits.memory }
                 - { name: OMP_NUM_THREADS, value: "1" }
                 - { name: OPENBLAS_NUM_THREADS, value: "1" }
                 - { name: NUMBA_NUM_THREADS, value: "1" }

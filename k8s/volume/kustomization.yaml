@@ -12,6 +12,9 @@ patches:
       - { op: add, path: /spec/job/spec/containers/0/volumeMounts, value: [{ name: storage, mountPath: /storage }] }
       - { op: replace, path: /spec/job/spec/containers/0/env/0/value, value: /storage }
       - { op: remove, path: /spec/job/spec/containers/0/envFrom }
+      - { op: add, path: /spec/job/spec/securityContext/fsGroup, value: 10001 } # the group of the folder
+      - { op: add, path: /spec/job/spec/securityContext/fsGroupChangePolicy, value: OnRootMismatch }
+      - { op: copy, from: /spec/job/spec/securityContext, path: /spec/cluster/spec/worker/spec/securityContext }
       - { op: copy, from: /spec/job/spec/volumes, path: /spec/cluster/spec/worker/spec/volumes }
       - op: copy
         from: /spec/job/spec/containers/0/volumeMounts

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +43,10 @@ class Broken(Method):
         if len(evidence.known) > 1:
             if self.how == "raise":
                 raise ZeroDivisionError("no regions left")
+            if self.how == "exit":
+                sys.exit(0)
+            if self.how == "interrupt":
+                raise KeyboardInterrupt
             if self.how == "nan":
                 return mean * np.nan
             os.kill(os.getpid(), signal.SIGKILL)

@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 from distributed import LocalCluster
-from tests.test_submit import documented
 
 import fhcr_dask
+from tests.api.test_submit import documented
 from tests.building import write_grid
 from tests.cluster.processes import until
 from tests.cluster.servers import certificate

@@ -26,7 +26,9 @@ RunnerMemory = Annotated[str, typer.Option(help="The memory of the Pod that plan
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="[default: that of the context]")]
 Secret = Annotated[str, typer.Option(help="For storage on S3: the Secret with the AWS_... variables.")]
 Volume = Annotated[str, typer.Option(help="For storage in a folder: the claim of the volume that it is.")]
-ServiceAccount = Annotated[str | None, typer.Option(help="For S3 by workload identity: the Pods' account.")]
+ServiceAccount = Annotated[str | None, typer.Option(help="The Pods' account, as for workload identity.")]
+PullSecret = Annotated[str | None, typer.Option(help="For a private registry: the Secret that opens it.")]
+PullPolicy = Annotated[str, typer.Option(help="IfNotPresent or Never, for an image loaded onto the nodes.")]
 Timeout = Annotated[float, typer.Option(min=0, help="Give up after so many seconds without running Pods.")]
 
 
@@ -55,6 +57,8 @@ def render(
     secret: Secret = "fhcr-s3",
     volume: Volume = "fhcr-storage",
     service_account: ServiceAccount = None,
+    pull_secret: PullSecret = None,
+    pull_policy: PullPolicy = "Always",
     timeout: Timeout = 600,
     storage: StorageOption = None,
 ) -> None:
@@ -87,6 +91,8 @@ def submit(
     secret: Secret = "fhcr-s3",
     volume: Volume = "fhcr-storage",
     service_account: ServiceAccount = None,
+    pull_secret: PullSecret = None,
+    pull_policy: PullPolicy = "Always",
     timeout: Timeout = 600,
     context: Annotated[str | None, typer.Option(help="The context of kubectl to use.")] = None,
     detach: Annotated[
@@ -117,6 +123,7 @@ def submit(
 def run(
     name: Annotated[str, typer.Argument(envvar="FHCR_RUN")],
     scheduler: Annotated[str, typer.Option(envvar="DASK_SCHEDULER_ADDRESS")],
+    workers: Annotated[int | None, typer.Option(envvar="FHCR_WORKERS")] = None,
     timeout: Annotated[float, typer.Option(envvar="FHCR_TIMEOUT")] = 600,
     storage: StorageOption = None,
 ) -> None:
@@ -124,5 +131,5 @@ def run(
     from fhcr_dask.kube.upload import run_upload
 
     with stoppable(), show_progress() as progress:
-        finished = run_upload(name, scheduler, storage, timeout, progress)
+        finished = run_upload(name, scheduler, storage, workers, timeout, progress)
     print_run(finished)

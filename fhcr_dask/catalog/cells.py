@@ -1,0 +1,66 @@
+"""Classes of the running notebook or script as plug-ins. They travel to workers pickled."""
+
+import pickle
+import sys
+import typing
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from fhcr_dask.catalog.plugins import with_kinds
+from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.method import Part
+from fhcr_dask.store import fingerprints
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A class as a plug-in."""
+
+    kind: type
+
+    @property
+    def name(self) -> str:
+        return self.kind.__name__
+
+    @property
+    def key(self) -> str:
+        return fingerprints.fingerprint(self.kind)[:24]
+
+    def classes(self) -> list[tuple[str, type]]:
+        return with_kinds([self.kind])
+
+    def __reduce__(self) -> tuple[Callable[..., "Cell"], tuple[Any, ...]]:
+        import cloudpickle
+
+        parts = [kind for kind in fingerprints.unfiled_classes(self.kind) if issubclass(kind, Part)]
+        # Annotations may be names that only the notebook knows.
+        facts = [
+            (kind, fingerprints.fingerprint(kind), typing.get_type_hints(kind, include_extras=True))
+            for kind in parts
+        ]
+        try:
+            content = cloudpickle.dumps((self.kind, facts))
+        except (pickle.PicklingError, TypeError) as error:
+            raise InputError(
+                f"{self.name} cannot be sent to the workers: {error}. Create that object inside its methods."
+            ) from error
+        _sent[content] = self
+        return _received, (content,)
+
+
+_sent: dict[bytes, Cell] = {}  # a worker may be a thread of this process, whose class must stay as it is
+
+
+def _received(content: bytes) -> Cell:
+    if content in _sent:
+        return _sent[content]
+    received, facts = pickle.loads(content)
+    for kind, fingerprint, annotations in facts:
+        fingerprints.of_copies[kind], kind.__annotations__ = fingerprint, annotations
+    return Cell(received)
+
+
+def in_main() -> list[Cell]:
+    """The classes that the running notebook or script has defined or imported."""
+    return [Cell(value) for value in vars(sys.modules["__main__"]).values() if isinstance(value, type)]
