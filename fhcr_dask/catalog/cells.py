@@ -1,10 +1,12 @@
 """Classes of the running notebook or script as plug-ins. They travel to workers pickled."""
 
+import io
 import pickle
 import sys
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from fhcr_dask.catalog.plugins import with_kinds
@@ -31,8 +33,6 @@ class Cell:
         return with_kinds([self.kind])
 
     def __reduce__(self) -> tuple[Callable[..., "Cell"], tuple[Any, ...]]:
-        import cloudpickle
-
         parts = [kind for kind in fingerprints.unfiled_classes(self.kind) if issubclass(kind, Part)]
         # Annotations may be names that only the notebook knows.
         facts = [
@@ -40,21 +40,39 @@ class Cell:
             for kind in parts
         ]
         try:
-            content = cloudpickle.dumps((self.kind, facts))
+            content = _pickled((self.kind, facts))
         except (pickle.PicklingError, TypeError) as error:
             raise InputError(
                 f"{self.name} cannot be sent to the workers: {error}. Create that object inside its methods."
             ) from error
-        _sent[content] = self
+        _sent[hash(content)] = self
         return _received, (content,)
 
 
-_sent: dict[bytes, Cell] = {}  # a worker may be a thread of this process, whose class must stay as it is
+_sent: dict[int, Cell] = {}  # a worker may be a thread of this process, whose class must stay as it is
+
+
+def _pickled(value: Any) -> bytes:
+    import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            """A function under `functools.cache` would go by its name, which the worker does not know."""
+            if isinstance(value, type(lru_cache(int))) and value.__module__ == "__main__":
+                return _cached, (value.__wrapped__, value.cache_parameters())
+            return super().reducer_override(value)
+
+    Pickler(content := io.BytesIO()).dump(value)
+    return content.getvalue()
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
 
 
 def _received(content: bytes) -> Cell:
-    if content in _sent:
-        return _sent[content]
+    if hash(content) in _sent:
+        return _sent[hash(content)]
     received, facts = pickle.loads(content)
     for kind, fingerprint, annotations in facts:
         fingerprints.of_copies[kind], kind.__annotations__ = fingerprint, annotations

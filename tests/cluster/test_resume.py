@@ -75,7 +75,7 @@ def test_a_failing_configuration_sinks_no_other(threads, tmp_path, how, cause):
 
 
 def test_a_cluster_object_is_used_and_left_running(grid, undisturbed):
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **options) as cluster:
         assert fhcr_dask.submit(grid, scheduler=cluster).files.read("summary.csv") == undisturbed
         assert cluster.status.name == "running"
