@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -64,7 +65,7 @@ class Execution:
 
     def _round(self, plan: Plan) -> list[tuple[Task, str]]:
         """Run the steps side by side. Returns the tasks that ended without a shard, each with its cause."""
-        agenda, lost = Agenda(plan), []
+        agenda, lost = Agenda(plan), list[tuple[Task, str]]()
         while True:
             self._start(agenda.ready())
             self._start(agenda.partly_ready(self._threads - len(self._pending)))
@@ -84,15 +85,12 @@ class Execution:
 
     def _start(self, steps: list[tuple[int, Fit | Task]]) -> None:
         for rank, step in steps:
+            key = (type(step).__name__.lower(), self._token, next(self._numbers))
+            submit = partial(self._client.submit, key=key, priority=-rank)
             if isinstance(step, Fit):
-                name, call = "fit", (self.fit, self._job, step)
+                future = submit(self.fit, self._job, step)
             else:
-                name, call = (
-                    "score",
-                    (self.score, self._job, step, [self._digests[key] for key in step.methods]),
-                )
-            key = (name, self._token, next(self._numbers))
-            future = self._client.submit(*call, key=key, priority=-rank)
+                future = submit(self.score, self._job, step, [self._digests[key] for key in step.methods])
             self._pending[future] = step
             self._completed.add(future)
 

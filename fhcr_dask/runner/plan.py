@@ -179,7 +179,7 @@ class _Planner:
                 yield Task(series.setting, series.folder, methods, block, each * len(block))
 
     def tapered(self, tasks: list[Task], target: float) -> list[Task]:
-        tail, left = [], _TAIL * sum(task.seconds for task in tasks)
+        tail, left = list[Task](), _TAIL * sum(task.seconds for task in tasks)
         while left > 0:
             task = tasks.pop()
             left -= task.seconds

@@ -110,9 +110,11 @@ class Submission:
                 self._failures[key], claim.failures = cause, claim.failures | {label: cause}
                 _log.warning("%s failed: %s", label, cause)
 
-            is_local = scheduler is None
-            with local_client(local_workers(workers)) if is_local else remote_client(scheduler) as client:
-                if not is_local:
+            connection = (
+                local_client(local_workers(workers)) if scheduler is None else remote_client(scheduler)
+            )
+            with connection as client:
+                if scheduler is not None:
                     threads = check_cluster(client, job, plan, digests, timeout)
                     if workers is None and threads > plan.workers:
                         plan = make_plan(study, self.missing, threads, plan.task_seconds)

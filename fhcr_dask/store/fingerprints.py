@@ -14,8 +14,8 @@ from weakref import WeakKeyDictionary
 
 from fhcr_dask.core.imports import PACKAGE, is_library, sources, top_level
 
-_NOT_CODE = ("__dict__", "__weakref__", "__slotnames__", "__doc__", "__firstlineno__", "_abc_impl")
-_NOT_CODE += ("__dataclass_params__", "__annotations__", "__annotate_func__", "__annotations_cache__")
+_NOT_CODE = {"__dict__", "__weakref__", "__slotnames__", "__doc__", "__firstlineno__", "_abc_impl"}
+_NOT_CODE |= {"__dataclass_params__", "__annotations__", "__annotate_func__", "__annotations_cache__"}
 # A copy that was sent to a worker keeps the fingerprint of its original.
 of_copies: WeakKeyDictionary[type, str] = WeakKeyDictionary()
 
