@@ -7,6 +7,7 @@ from fhcr_dask.core.method import Part
 from fhcr_dask.core.orders import trial_draws
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.threads import one_thread
+from fhcr_dask.core.totals import Totals
 from fhcr_dask.runner.study import Study
 from fhcr_dask.store.models import StoredTraining
 from fhcr_dask.store.storage import Storage
@@ -23,12 +24,15 @@ def regional_errors(study: Study, storage: Storage, key: str, n_known: int, tria
         raise MemoryError(
             f"it needs {memory / 1e9:.1f} GB, and the limit outside a worker is {MOST_BYTES / 1e9:g}"
         )
+    everywhere = np.arange(panel.n_regions)
     with one_thread():
         for n_train in backtest.batches:
             training = StoredTraining(panel.select(slice(n_train)), storage)
             for _, draw in trial_draws(series.setting.seed, panel.n_regions, trials):
                 for case in backtest.cases(training, draw, [n_known]):
-                    miss = training.predict(model, case.evidence).mean - case.batch.truth.values
+                    prediction = training.predict(model, case.evidence)
+                    final = Totals(training, case.count, prediction).final_values(prediction.mean, everywhere)
+                    miss = final - case.batch.truth.values
                     miss[case.evidence.known] = np.nan
                     squares += np.nansum(np.square(miss), 1)
                     counts += np.isfinite(miss).sum(1)
