@@ -77,6 +77,7 @@ class Block(Protocol):
 
 class GridFile(_Table):
     reference: str | None = None
+    reference_name: str | None = None
     plugins: Annotated[list[str], _one_or_more] = []
     data: DataSpec
     protocol: Protocol = Protocol()

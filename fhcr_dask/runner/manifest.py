@@ -25,6 +25,7 @@ def run_name(study: Study, reference: pd.DataFrame | None) -> str:
     blocks = [block.model_dump(mode="json") for block in study.blocks]
     stem = re.sub(r"[^A-Za-z0-9_-]+", "-", study.grid.path.stem).strip("-")[:40] or "grid"
     figures = "" if reference is None else reference.to_csv(lineterminator="\n")
+    figures += study.grid.file.reference_name or ""
     return f"{stem}-{digest(rows, blocks, figures, study.panel.label)[:10]}"
 
 
@@ -63,6 +64,7 @@ def describe(study: Study, name: str) -> dict[str, Any]:
         "grid": {
             "data": file.data.model_dump(mode="json", exclude_unset=True),
             "reference": file.reference,
+            "reference_name": file.reference_name,
             "plugins": {plugin.name: plugin.key for plugin in study.grid.catalog.plugins},
             "blocks": [block.model_dump(mode="json") for block in study.blocks],
         },

@@ -27,7 +27,9 @@ METRICS = {
         "mean absolute error of groups", POINTS, "The mean absolute miss of each group's estimate."
     ),
     "national_error": Metric(
-        "wrong national calls", PERCENT, "How often the national estimate is on the wrong side of 50%, or has the wrong party first."
+        "wrong national calls",
+        PERCENT,
+        "How often the national estimate is on the wrong side of 50%, or has the wrong party first.",
     ),
     "wrong_winners": Metric(
         "wrong winners", "regions", "The regions whose leading party is forecast wrongly."
@@ -58,10 +60,16 @@ METRICS = {
     ),
     "brier": Metric("Brier score", "", "The squared miss of the chance of passing; 0.25 is a coin's toss."),
     "seat_width_90": Metric("width of seats' 90% intervals", "seats", "From the low end to the high end."),
-    "sure_winners": Metric("sure winners", "regions", "The open regions in which a party is given 99% or more."),
+    "sure_winners": Metric(
+        "sure winners", "regions", "The open regions in which a party is given 99% or more."
+    ),
     "wrong_sure_winners": Metric("wrong sure winners", "regions", "The sure winners that went on to lose."),
-    "wrong_calls": Metric("races called wrongly", "races", "The calls, made before the end, that proved wrong."),
-    "national_called": Metric("national races called", PERCENT, "How often the national race is called, and rightly."),
+    "wrong_calls": Metric(
+        "races called wrongly", "races", "The calls, made before the end, that proved wrong."
+    ),
+    "national_called": Metric(
+        "national races called", PERCENT, "How often the national race is called, and rightly."
+    ),
     "groups_called": Metric("groups called", PERCENT, "The groups that are called, and rightly."),
     "regions_called": Metric("regions called", PERCENT, "The regions that are called, and rightly."),
 }

@@ -12,7 +12,7 @@ from fhcr_dask.significance.votes import voting_days
 from fhcr_dask.store.runs import Run
 
 Block = dict[str, Any]  # as in the manifest
-RECORDED = ("recorded", "snapshots")  # the orders that replay a real night
+RECORDED = ("recorded", "lent", "snapshots")  # the orders that replay a real night
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,12 @@ class Design:
     seed: int
     votes: int
     trials: range
+    until: str | None = None
 
     @classmethod
     def of(cls, block: Block) -> Self:
         trials = range(block["first_trial"], block["first_trial"] + block["trials"])
-        return cls(block["order"], block["seed"], block["test_votes"], trials)
+        return cls(block["order"], block["seed"], block["test_votes"], trials, block.get("until"))
 
     @property
     def samples(self) -> int:
@@ -37,7 +38,8 @@ class Design:
     def __str__(self) -> str:
         first, last = self.trials[0], self.trials[-1]
         trials = f"trials {first}-{last}" if first < last else f"trial {first}"
-        return f"{self.order} order, {trials}, seed {self.seed}, {counted(self.votes, 'test vote')}"
+        votes = counted(self.votes, "test vote") + (f" until {self.until}" if self.until else "")
+        return f"{self.order} order, {trials}, seed {self.seed}, {votes}"
 
 
 @dataclass(eq=False)

@@ -30,7 +30,9 @@ class ScoreFile:
             cells, starts = self._index(file)
         order = np.argsort(cells)
         self._cells, self._starts = cells[order], starts[order]
-        sizes = [group.num_rows for group in map(self._metadata.row_group, range(self._metadata.num_row_groups))]
+        sizes = [
+            group.num_rows for group in map(self._metadata.row_group, range(self._metadata.num_row_groups))
+        ]
         self._rows = np.cumsum([0, *sizes])  # where each row group starts
         whole = np.flatnonzero(np.isin(self._rows, starts))  # those that do not start within a cell
         firsts = np.unique(self._rows[whole] // _ROWS_READ, return_index=True)[1]
