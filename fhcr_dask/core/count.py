@@ -1,14 +1,20 @@
 """The state of a count. Backtests and live forecasts both build one, and nothing else infers it."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from enum import IntEnum
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from fhcr_dask.core.arrays import Array, Memo
 from fhcr_dask.core.evidence import Ballot, Evidence, PartialCounts
 from fhcr_dask.core.panel import Panel
+
+LEAST_STATED = (
+    0.03  # a smaller stated part is mostly rounding, and tells nothing of the final number of votes
+)
+UNSTATED_PART = 0.5  # of a partly counted region that gives neither its votes nor a percentage
 
 
 class State(IntEnum):
@@ -35,6 +41,7 @@ class Count(Memo):
     distrusted: Array | None = None  # places whose votes count, but say nothing about the others
     ballot: Ballot | None = None
     part: Array | None = None  # the fraction of each place that its source says is counted; NaN if none
+    earlier: PartialCounts | None = None  # what regions showed at earlier snapshots; see `after`
 
     @cached_property
     def has_votes(self) -> Array:
@@ -44,6 +51,37 @@ class Count(Memo):
     def is_open(self) -> Array:
         """Whether the place has votes still out."""
         return self.state <= State.PARTIAL
+
+    @cached_property
+    def is_provisional(self) -> Array:
+        """Complete by its stated percentage alone. Such a place may still grow while any other is open."""
+        if self.part is None or not self.is_open.any():
+            return np.zeros(len(self.state), bool)
+        return (self.state == State.COMPLETE) & ~np.isnan(self.part)
+
+    def after(self, previous: "Count | None") -> Self:
+        """This count, remembering the readings that it has outgrown since the previous snapshot and before.
+
+        A reading is forgotten once a later one has fewer votes, which shows that it was wrong.
+        """
+        if previous is None or previous.valid is None or self.valid is None:
+            return self
+        if (
+            self.ballot
+            and previous.ballot
+            and not np.array_equal(self.ballot.parties, previous.ballot.parties)
+        ):
+            return self
+        was_read = (
+            previous.has_votes if previous.distrusted is None else previous.has_votes & ~previous.distrusted
+        )
+        readings = [previous.earlier, previous._partial(np.flatnonzero(was_read[: self.n_regions]))]
+        if not (given := [astuple(each) for each in readings if each is not None]):
+            return self
+        rows, values, valid, part = map(np.concatenate, zip(*given, strict=True))
+        now = self.valid[rows].sum(1)
+        kept = (valid.sum(1) < now) | ~self.has_votes[rows]
+        return replace(self, earlier=PartialCounts(rows[kept], values[kept], valid[kept], part[kept]))
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -62,6 +100,8 @@ class Count(Memo):
             np.flatnonzero(~is_known & ~self.is_open[regions]),
             self.ballot,
             self._partial(np.flatnonzero(self.state[regions] == State.PARTIAL)),
+            np.flatnonzero(is_known & self.is_provisional[regions]),
+            self.earlier,
         )
 
     def _partial(self, rows: Array) -> PartialCounts | None:

@@ -38,9 +38,11 @@ class Evidence(Memo):
     absent: Array = field(default_factory=lambda: np.empty(0, int))  # regions with no votes to predict
     ballot: Ballot | None = None
     partial: PartialCounts | None = None  # these are not among the known
+    provisional: Array = field(default_factory=lambda: np.empty(0, int))  # known, but said to be at 100% only
+    earlier: PartialCounts | None = None  # other readings of earlier snapshots, in which a row may recur
 
     def __post_init__(self) -> None:
-        for part in (self, self.ballot, self.partial):
+        for part in (self, self.ballot, self.partial, self.earlier):
             read_only(part)
 
     @property

@@ -114,7 +114,10 @@ class Training(Memo):
         mean = np.require(prediction.mean, float, ["C", "W", "O"])
         if mean.shape != (shape := (evidence.n_regions, evidence.n_columns)):
             raise ValueError(f"predict() gave the shape {mean.shape}, not regions x votes {shape}")
+        may_grow = mean[evidence.provisional]
         mean[evidence.known] = evidence.values
+        if prediction.out is not None:
+            mean[evidence.provisional] = may_grow
         if not np.isfinite(mean).all():
             raise ValueError(f"its prediction at N_k = {len(evidence.known)} is not finite")
         if evidence.ballot is not None:

@@ -42,3 +42,5 @@ class Prediction:
     weights: Array | None = None  # regions x columns: the method's own forecast of the final valid votes
     offset: Array | None = None  # for each vote, the official result less the sum of the regions
     uncertainty: Uncertainty | None = None
+    # Regions x votes, if the method reads partial counts: the votes still out, in provisional regions too.
+    out: Array | None = None

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fhcr_dask.core.arrays import Array, Memo
-from fhcr_dask.core.count import Count, State
+from fhcr_dask.core.count import LEAST_STATED, UNSTATED_PART, Count, State
 from fhcr_dask.core.method import Training
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.prediction import DRAWS, Draws, Level, Prediction
@@ -80,16 +80,27 @@ def true_result(panel: Panel, level: Level) -> Result:
 class Ledger(Memo):
     """Each place's votes, counted and still out. Methods that forecast no turnout share one."""
 
-    def __init__(self, count: Count, training: Training, expected: Array | None = None) -> None:
+    def __init__(
+        self, count: Count, training: Training, expected: Array | None = None, out: Array | None = None
+    ) -> None:
         self.count, self.n_groups = count, len(training.panel.group_names)
         if expected is None:
             expected = count.evidence.once(expected_turnout, training)
         if newcomers := len(count.state) - count.n_regions:
             expected = np.vstack([expected, np.tile(np.median(expected, 0), (newcomers, 1))])
         has_votes = count.has_votes[:, None]
-        self.counted = np.where(has_votes, expected if count.valid is None else count.valid, 0)
+        is_partial = (count.state == State.PARTIAL)[:, None]
+        stated = np.where(is_partial, np.nan if count.part is None else count.part[:, None], 1)
+        if count.valid is None:
+            self.counted = np.where(has_votes, expected * np.nan_to_num(stated, nan=UNSTATED_PART), 0)
+        else:
+            self.counted = np.where(has_votes, count.valid, 0)
+            if is_partial.any():
+                expected = np.where(stated >= LEAST_STATED, _ratio(self.counted, stated), expected)
         self.amount = np.where(has_votes, self.counted * count.values, 0)
         self.out = np.maximum(expected - self.counted, _LEAST_OUT * self.counted) * count.is_open[:, None]
+        if out is not None:
+            self.out = np.vstack([out, np.broadcast_to(self.out, (len(self.out), out.shape[1]))[len(out) :]])
 
     def sums(self, level: Level) -> tuple[Any, Array, Array, Array]:
         """`members`, and each sum's counted amount, counted weight and open weight."""
@@ -105,8 +116,8 @@ class Totals(Memo):
     ) -> None:
         self.count, self.prediction, self.doubts = count, prediction, doubts
         self.training, self.outcome = training, training.panel.outcome
-        own = prediction.weights
-        self.ledger = count.once(Ledger, training) if own is None else Ledger(count, training, own)
+        own = (prediction.weights, prediction.out)
+        self.ledger = count.once(Ledger, training) if own[0] is None else Ledger(count, training, *own)
 
     def at(self, level: Level) -> "Total":
         return self.once(Total, level)
@@ -140,12 +151,13 @@ class Totals(Memo):
             ledger.amount[rows] + ledger.out[rows] * open_mean, (ledger.counted + ledger.out)[rows]
         )
         values = np.where(state == State.OPEN, open_mean, self.count.values[rows])
-        return np.where(state == State.PARTIAL, mixed, values)
+        return np.where((state != State.OPEN) & (ledger.out[rows] > 0), mixed, values)
 
     def region_quantiles(self, levels: Array, rows: Array) -> Array:
         """Levels x rows x columns, for places in any state."""
         assert self.prediction.uncertainty is not None
-        is_modelled = self.count.is_open[rows] & (rows < self.count.n_regions)
+        may_change = self.count.is_open[rows] | self.ledger.out[rows].any(1)
+        is_modelled = may_change & (rows < self.count.n_regions)
         centre = self.open_mean[rows]
         quantiles = np.repeat(centre[None], len(levels), 0)
         if is_modelled.any():

@@ -11,6 +11,7 @@ from fhcr_dask.core.parameters import AtLeastZero, NotNegative, Positive
 from fhcr_dask.core.prediction import Prediction
 from fhcr_dask.methods.best.model import Model
 from fhcr_dask.methods.best.places import BLOCK_REGIONS, DENSE_REGIONS
+from fhcr_dask.methods.partial import with_partial_counts
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Best(Method):
         return Fitting(self, training).run().to_arrays()
 
     def predict(self, training: Training, evidence: Evidence) -> Prediction:
-        return training.once(_model, self).predict(evidence, self.limit)
+        from_complete = training.once(_model, self).predict(evidence, self.limit)
+        return with_partial_counts(training, evidence, from_complete)
 
     def memory(self, panel: Panel) -> float:
         return 60.0 * panel.n_regions * _block(panel) + 2e4 * panel.n_regions

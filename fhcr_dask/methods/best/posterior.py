@@ -81,24 +81,32 @@ class Posterior:
         return self.field.centre[:, None] + self.field.unit * moved
 
     @cached_property
-    def _open_factors(self) -> Array:
+    def open_factors(self) -> Array:
         """What remains uncertain of the factors: the part H H' of the covariance of the unknown regions."""
         return (self.field.factors - self._each("extend", self.field.factors)) @ self.factors.root
 
     def spread(self, rows: Array) -> Array:
         """Rows x votes, for unknown regions."""
-        variance = np.square(self._open_factors[rows]).sum(1)
+        variance = np.square(self.open_factors[rows]).sum(1)
         for number, (members, block) in enumerate(self.blocks):
             inside = self.field.block_of[rows] == number
             variance[inside] += block.variances(np.searchsorted(members, rows[inside]))
         return self.field.unit * np.sqrt(np.maximum(variance, 0))[:, None] * self.volatility
+
+    def blocks_times(self, matrix: Array) -> Array:
+        """What remains uncertain of B, times a matrix that is zero in the known rows."""
+        product = np.empty_like(matrix)
+        for rows, covariance, _ in self.field.blocks:
+            used = matrix[rows].any(1)
+            product[rows] = covariance[used].T @ matrix[rows[used]]
+        return product - self._each("extend", product)
 
     def covariance_of(self, weights: Array, labels: Array, count: int) -> Array:
         """Of each label's weighted sum of regions, at volatility one. Known regions weigh zero."""
         shared = np.zeros((count, self.factors.root.shape[1]))
         covariance = np.zeros((count, count))
         for (rows, block), (present, sums) in zip(self.blocks, self._sums(weights, labels), strict=True):
-            shared[present] += sums.T @ self._open_factors[rows]
+            shared[present] += sums.T @ self.open_factors[rows]
             covariance[np.ix_(present, present)] += block.covariance_of(sums)
         return self.field.unit**2 * (covariance + shared @ shared.T)
 

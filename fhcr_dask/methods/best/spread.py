@@ -9,7 +9,9 @@ from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.outcome import Outcome
 from fhcr_dask.core.prediction import DRAWS, EVEN_LEVELS, Draws, Level
 from fhcr_dask.core.totals import OFFSET_FADES_BELOW
+from fhcr_dask.methods.best.belief import low_rank
 from fhcr_dask.methods.best.posterior import Posterior
+from fhcr_dask.methods.partial.belief import Belief
 
 TAILS = 7  # degrees of freedom of every predictive distribution
 _DEVIATION = (TAILS / (TAILS - 2)) ** 0.5  # its standard deviation, at a spread of one
@@ -50,6 +52,20 @@ class Spread:
     def draws(self, level: Level, expected: Array) -> Draws:
         standard = _even_draws() if level == "nation" else self._group_draws()[:, : len(expected)]
         return Draws(self._around(expected, standard, self.of_sums(level, expected)))
+
+    def belief(self) -> Belief:
+        """Groups and regions keep their calibrated spreads, and the nation whatever it has beyond theirs."""
+        posterior, volatility = self.posterior, self.posterior.volatility
+        loadings = self.widening[1] * low_rank(posterior, self._open_weights, self.labels)
+        variance, unknown = np.zeros(self.mean.shape), np.flatnonzero(~posterior.is_known)
+        variance[unknown] = np.square(self.of_regions(unknown))
+        own = np.maximum(variance - np.square(loadings).sum(1)[:, None] * volatility**2, 0.02 * variance)
+        nation = (self._open_weights @ self.mean)[None]
+        of_groups = (
+            np.square(self._open_weights @ loadings).sum() * volatility**2 + self._open_weights**2 @ own
+        )
+        beyond = np.sqrt(np.maximum(np.square(self.of_sums("nation", nation)[0]) - of_groups, 0))
+        return Belief(lambda vote: loadings * volatility[vote], own, national=beyond)
 
     def _around(self, centre: Array, standard: Array, spread: Array) -> Array:
         # Single precision makes the sines several times faster, and is enough for shares.
