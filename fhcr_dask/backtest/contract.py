@@ -7,17 +7,21 @@ import numpy as np
 
 from fhcr_dask.backtest.protocol import Backtest, Setting
 from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.count import Count, reveal
 from fhcr_dask.core.evidence import Evidence
 from fhcr_dask.core.graph import Graph
 from fhcr_dask.core.method import Method, Training
-from fhcr_dask.core.outcome import QUANTITY
+from fhcr_dask.core.outcome import COMPOSITION, QUANTITY, SHARE
 from fhcr_dask.core.panel import Panel
-from fhcr_dask.core.prediction import Prediction
+from fhcr_dask.core.prediction import Level, Prediction
+from fhcr_dask.core.totals import Totals
 from fhcr_dask.sources.synthetic import synthetic_country
+from fhcr_dask.sources.synthetic_election import synthetic_election
 
 _REGIONS, _VOTES, _TEST_VOTES = 80, 44, 2
 _N_KNOWN = (0, 1, 12, 70)
-_OVERSHOOT = 1.0
+_OVERSHOOT, _ROUNDING = 1.0, 1e-4
+_LEVELS: tuple[Level, ...] = ("nation", "groups", "regions")
 
 
 def check_method(method: Method) -> None:
@@ -25,10 +29,20 @@ def check_method(method: Method) -> None:
 
     On plain, awkward and unbounded data, from no known region to nearly all: changing hidden values changes
     no prediction, the training votes and the evidence are left as they were, every value is finite, and
-    shares need little clipping. It looks at what the method itself returns.
+    shares need little clipping. In an election they sum to one, in every region and draw. It looks at what
+    the method itself returns.
     """
+    if SHARE.name in method.outcomes or QUANTITY.name in method.outcomes:
+        _check_single_values(method)
+    if COMPOSITION.name in method.outcomes:
+        _check_elections(method)
+
+
+def _check_single_values(method: Method) -> None:
     for name, make in _DATA.items():
         panel = make(_country())
+        if panel.outcome.name not in method.outcomes:
+            continue
         training = _training(panel)
         for n_known in _N_KNOWN:
             _check(method, panel, training, n_known, f"on {name} data at N_k = {n_known}")
@@ -38,17 +52,13 @@ def check_method(method: Method) -> None:
     values = panel.values.copy()
     values[np.argsort(draw)[12:], -_TEST_VOTES:] = 0.5 * draw[12:, None]
     changed = replace(panel, values=values, official=None)
-    first, second = (_predict(method, _training(data), _evidence(data, 12)) for data in (panel, changed))
+    first, second = (_predict(method, _training(data), _evidence(data, 12)).mean for data in (panel, changed))
     _require(np.array_equal(first, second), "its predictions depend on hidden values or on chance")
 
 
 def _check(method: Method, panel: Panel, training: Training, n_known: int, where: str) -> None:
     evidence, untouched = _evidence(panel, n_known), _evidence(panel, n_known)
-    try:
-        mean = _predict(method, training, evidence)
-    except ValueError as error:
-        _require("read-only" not in str(error), f"it changes its evidence or the training votes {where}")
-        raise
+    mean = _predict(method, training, evidence, where).mean
     _require(np.array_equal(evidence.known, untouched.known), f"known regions change {where}")
     _require(np.array_equal(evidence.values, untouched.values), f"it changes its evidence {where}")
     shape = (panel.n_regions, _TEST_VOTES)
@@ -61,6 +71,42 @@ def _check(method: Method, panel: Panel, training: Training, n_known: int, where
     if not panel.outcome.is_bounded and n_known > 1:
         miss = np.nanmedian(np.abs(mean - truth))
         _require(miss < 10 * np.nanstd(panel.values), f"it seems to assume shares {where}")
+
+
+def _check_elections(method: Method) -> None:
+    """After the shortest history that it takes and a longer one; one party is new, and one is regional."""
+    fewest = max(method.fewest_votes, 1)
+    panel = synthetic_election(_REGIONS, max(fewest, 3) + 1)
+    truth, order = panel.select(slice(-1, None)), np.random.default_rng(0).permutation(_REGIONS)
+    for history in {fewest, panel.n_votes - 1}:
+        earlier = panel.select(slice(-1 - history, -1))
+        training = Training(earlier)
+        for n_known in _N_KNOWN:
+            where = f"in an election after {history} earlier, at N_k = {n_known}"
+            mean = _check_election(method, training, reveal(truth, order[:n_known]), where)
+    again = _predict(method, Training(earlier), reveal(truth, order[:n_known]).evidence).mean
+    _require(np.array_equal(mean, again), "its predictions of an election depend on chance")
+
+
+def _check_election(method: Method, training: Training, count: Count, where: str) -> Array:
+    evidence, shape = count.evidence, count.values.shape
+    prediction = _predict(method, training, evidence, where)
+    mean = prediction.mean
+    _require(mean.shape == shape, f"it gives the shape {mean.shape}, not regions x parties {shape}, {where}")
+    _require(np.isfinite(mean[evidence.unknown]).all(), f"a prediction is not finite {where}")
+    _require(_sum_to_one(mean[evidence.unknown]), f"a region's shares do not sum to one {where}")
+    if prediction.uncertainty is not None:
+        totals = Totals(training, count, training.predict(method, evidence))
+        for level in _LEVELS:
+            total = totals.at(level)
+            drawn = prediction.uncertainty.draws(level, total.open_mean).value
+            is_open = total.places(count.is_open) > 0
+            _require(_sum_to_one(drawn[:, is_open]), f"a draw's shares ({level}) do not sum to one {where}")
+    return mean
+
+
+def _sum_to_one(shares: Array) -> np.bool_:
+    return (np.abs(shares.sum(-1) - 1) < _ROUNDING).all()
 
 
 def _require(holds: bool | np.bool_, fault: str) -> None:
@@ -77,9 +123,13 @@ def _evidence(panel: Panel, n_known: int) -> Evidence:
     return next(Backtest(panel, Setting(_TEST_VOTES)).cases(_training(panel), draw, [n_known])).evidence
 
 
-def _predict(method: Method, training: Training, evidence: Evidence) -> Array:
-    result = method.predict(training, evidence)
-    return np.asarray(result.mean if isinstance(result, Prediction) else result)
+def _predict(method: Method, training: Training, evidence: Evidence, where: str = "") -> Prediction:
+    try:
+        result = method.predict(training, evidence)
+    except ValueError as error:
+        _require("read-only" not in str(error), f"it changes its evidence or the training votes {where}")
+        raise
+    return result if isinstance(result, Prediction) else Prediction(np.asarray(result))
 
 
 def _country() -> Panel:

@@ -9,7 +9,7 @@ from fhcr_dask.core.arrays import Array, Arrays
 from fhcr_dask.core.totals import INTERVAL, Totals
 from fhcr_dask.decisions.seat_law import SeatLaw, marked
 from fhcr_dask.decisions.seats import Allocation, Chamber
-from fhcr_dask.decisions.winners import sole_leader
+from fhcr_dask.decisions.winners import may_grow, sole_leader
 
 
 class SeatForecast:
@@ -17,7 +17,7 @@ class SeatForecast:
 
     def __init__(self, law: SeatLaw, totals: Totals, parties: Array, newcomers: Sequence[str] = ()) -> None:
         self._totals, self.chamber = totals, Chamber(law, np.asarray(parties), newcomers)
-        is_counted = totals.at(law.level).places(totals.count.is_open) == 0
+        is_counted = totals.at(law.level).places(may_grow(totals)) == 0
         for guest, host in law.counts_in.items():
             is_counted[host] &= is_counted[guest]
         self.seats, self.ties = self.chamber.decide(totals.estimates, is_counted)

@@ -25,6 +25,11 @@ def sole_leader(shares: Array) -> Array:
     return np.where(is_leader.sum(-1) == 1, is_leader.argmax(-1), NOBODY)
 
 
+def may_grow(totals: Totals) -> Array:
+    """The places that are open, or that the method expects to report more."""
+    return totals.count.is_open | totals.ledger.out.any(1)
+
+
 def first_chances(totals: Totals, level: Level) -> Array:
     """Sums x parties: the chance of coming first. Those who tie share it. NaN where there are no votes."""
     return totals.once(_first_chances, level)
@@ -37,7 +42,7 @@ def _first_chances(totals: Totals, level: Level) -> Array:
     count, is_doubted = totals.count, np.zeros(len(totals.count.state), bool)
     for doubt in totals.doubts:
         is_doubted |= doubt.change.any(1)
-    rows = np.flatnonzero((totals.at(level).places(count.is_open | is_doubted) > 0) & is_leader.any(1))
+    rows = np.flatnonzero((totals.at(level).places(may_grow(totals) | is_doubted) > 0) & is_leader.any(1))
     if level != "regions":
         chances[rows] = _share_of_draws(totals.draws(level).value)[rows]
         return chances

@@ -3,12 +3,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
-from fhcr_dask import Method, check_method
+from fhcr_dask import Method, Prediction, check_method
 from fhcr_dask.core.outcome import QUANTITY
 from fhcr_dask.methods.paper.gaussian import Gaussian, combine
 from fhcr_dask.methods.shared.centring import level
 from fhcr_dask.methods.shared.gaps import complete
 from tests.building import BOOTSTRAPS, COLLECTIVE, PAPER_LINKS, SCALED, build, some_known, split
+from tests.elections import CommonSwing
 
 UNLINKED = [*BOOTSTRAPS, "MF+GP(r)", "MF+GP(r)+LIN(v)", "Predikon", "Sklearn"]
 OPTIONS = [
@@ -131,3 +132,31 @@ def test_gaps_are_filled_near_the_truth_and_keep_its_spread(country):
     assert np.array_equal(noisy[~hidden], gappy[~hidden])
     assert (smooth - country.values)[hidden].std() < 0.8 * centred.std()
     assert (noisy - noisy.mean(0)).std() == pytest.approx(centred.std(), rel=0.12)
+
+
+@dataclass(frozen=True)
+class Even(Method):
+    """Every party gets as much, unless it has a fault."""
+
+    outcomes, fewest_votes = ("composition",), 1
+    fault: str = ""
+
+    def predict(self, training, evidence):
+        mean = np.full((evidence.n_regions, evidence.n_columns), 1 / evidence.n_columns)
+        swing = np.zeros(evidence.n_columns)
+        swing[:2] = 0.01, 0 if self.fault == "a draw's shares" else -0.01
+        if self.fault == "a region's shares":
+            mean[-1, 0] = 0
+        if self.fault == "chance":
+            mean += np.random.default_rng().random() * swing
+        return Prediction(mean, uncertainty=CommonSwing(mean, swing))
+
+
+def test_a_method_for_elections_alone():
+    check_method(Even())
+
+
+@pytest.mark.parametrize("fault", ["a region's shares", "a draw's shares", "chance"])
+def test_the_check_catches_in_an_election(fault):
+    with pytest.raises(AssertionError, match=fault):
+        check_method(Even(fault))
