@@ -77,6 +77,10 @@ class Earlier(Part):
     part: Part
     held_out: int
 
+    def kept(self, n_votes: int) -> int:
+        """On how many of the first votes the part is fitted."""
+        return votes_before(n_votes, self.held_out)
+
 
 def votes_before(n_votes: int, held_out: int) -> int:
     """How many votes remain when the last are held out: never more than a third of them, but at least one."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fhcr_dask.backtest.protocol import Setting
 from fhcr_dask.catalog.build import Recipe
 from fhcr_dask.core.errors import InputError
-from fhcr_dask.core.method import Earlier, Part, votes_before
+from fhcr_dask.core.method import Earlier, Part
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.runner.shards import read_shards
 from fhcr_dask.runner.study import Study
@@ -148,7 +148,7 @@ class _Planner:
     ) -> tuple[tuple[str, ...], float]:
         """Plan the fits that a part needs. Returns the last of them, and the greatest need of memory."""
         if (part, n_train) not in self._seen:
-            inner = votes_before(n_train, part.held_out) if isinstance(part, Earlier) else n_train
+            inner = part.kept(n_train) if isinstance(part, Earlier) else n_train
             needs = [self._require(p, inner, recipe, (*route, i), panel) for i, p in enumerate(part.parts())]
             after = tuple(dict.fromkeys(fit for fits, _ in needs for fit in fits))
             if has_state(part):

@@ -25,15 +25,17 @@ def models_folder(panel: Panel) -> str:
 class StoredTraining(Training):
     """Its keys cover the training votes alone, so a backtest and a live forecast share their models."""
 
-    def __init__(self, panel: Panel, storage: Storage) -> None:
+    def __init__(self, panel: Panel, storage: Storage, saved: list[float] | None = None) -> None:
         super().__init__(panel)
         self.storage, self.hash = storage, panel_hash(panel)
         self._folder = f"{models_folder(panel)}/{self.hash}"
         self.fit_seconds: dict[Part, float] = {}
+        # Seconds that loading a part has saved the later training, and that earlier ones have saved this.
+        self._saved_later, self._saved_here = [] if saved is None else saved, list[float]()
         self._failed: dict[Part, BaseException] = {}
 
     def first(self, n_votes: int) -> "StoredTraining":
-        return StoredTraining(self.panel.select(slice(n_votes)), self.storage)
+        return StoredTraining(self.panel.select(slice(n_votes)), self.storage, self._saved_here)
 
     def path(self, part: Part) -> str:
         return f"{self._folder}/{type(part).__name__}-{digest(part)}.parquet"
@@ -47,8 +49,9 @@ class StoredTraining(Training):
         with suppress(MissingFileError, *DAMAGE):  # a damaged model is fitted again, to the same values
             arrays, notes = read_arrays(self.storage.read(path))
             self.fit_seconds[part] = notes["seconds"]
+            self._saved_later.append(notes["seconds"])
             return arrays
-        began = time.thread_time()
+        began = time.thread_time() + sum(self._saved_here)
         try:
             with one_thread():
                 arrays = super().obtain(part)
@@ -56,6 +59,6 @@ class StoredTraining(Training):
             if not isinstance(error, StorageError):
                 self._failed[part] = error
             raise
-        self.fit_seconds[part] = time.thread_time() - began
+        self.fit_seconds[part] = time.thread_time() + sum(self._saved_here) - began
         self.storage.write(path, arrays_bytes(arrays, {"seconds": self.fit_seconds[part]}))
         return arrays

@@ -5,7 +5,7 @@ from typing import Literal
 
 from fhcr_dask.core.arrays import Arrays
 from fhcr_dask.core.evidence import Evidence
-from fhcr_dask.core.method import Method, Training
+from fhcr_dask.core.method import Earlier, Method, Part, Training
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.parameters import AtLeastZero, NotNegative, Positive
 from fhcr_dask.core.prediction import Prediction
@@ -34,7 +34,11 @@ class Best(Method):
     def fit(self, training: Training) -> Arrays:
         from fhcr_dask.methods.best.fitting import Fitting
 
-        return Fitting(self, training).run().to_arrays()
+        tuned = training.first(cutoff(training.panel.n_votes))[Tuning(self)]
+        return Fitting(self, training).model(tuned).to_arrays()
+
+    def parts(self) -> list[Part]:
+        return [AtCutoff(Tuning(self))]
 
     def predict(self, training: Training, evidence: Evidence) -> Prediction:
         from_complete = training.once(_model, self).predict(evidence, self.limit)
@@ -45,6 +49,35 @@ class Best(Method):
 
     def seconds(self, panel: Panel, votes: int) -> float:
         return 2e-3 + panel.n_regions * (_block(panel) * (2e-9 + 2e-11 * votes) + 4e-8 * votes)
+
+
+@dataclass(frozen=True)
+class Tuning(Part):
+    """The settings of `Best`. Histories with the same `cutoff` share them, as successive voting days do."""
+
+    method: Best
+
+    def fit(self, training: Training) -> Arrays:
+        from fhcr_dask.methods.best.fitting import Fitting
+
+        return Fitting(self.method, training).tuned()
+
+    def parts(self) -> list[Part]:
+        return []
+
+
+def cutoff(n_votes: int) -> int:
+    """Rounded down to 16, 20, 24, 28, 32, 40, 48, 56, 64, 80 and so on. A shorter history is kept whole."""
+    step = 1 if n_votes < 16 else 2 ** (n_votes.bit_length() - 3)
+    return n_votes - n_votes % step
+
+
+@dataclass(frozen=True)
+class AtCutoff(Earlier):
+    held_out: int = 0
+
+    def kept(self, n_votes: int) -> int:
+        return cutoff(n_votes)
 
 
 def _block(panel: Panel) -> int:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.arrays import Array, Arrays
 from fhcr_dask.core.method import Training
 from fhcr_dask.core.outcome import QUANTITY, SHARE
 from fhcr_dask.core.totals import summed
 from fhcr_dask.core.turnout import usual_turnout
 from fhcr_dask.methods.best.calibration import calibrate
-from fhcr_dask.methods.best.model import NO_WIDENING, Model
+from fhcr_dask.methods.best.model import NO_WIDENING, Model, Widening
 from fhcr_dask.methods.best.offset import Offset, fit_offset, no_offset
 from fhcr_dask.methods.best.past_votes import PastVotes, summarise
 from fhcr_dask.methods.best.places import Places
@@ -36,34 +36,44 @@ _LANDMARKS, _FAR_FACTORS = 400, 100
 
 class Fitting:
     def __init__(self, method: Best, training: Training) -> None:
-        self.method, self.training, self.panel = method, training, training.panel
+        self.method, self.panel = method, training.panel
         self.scale = self.panel.outcome if method.arcsine else QUANTITY
         self.places = Places.of(self.panel)
         self.z = self.scale.to_model(self.panel.values)
         self._completed: dict[int, Array] = {}
         self._folds: dict[tuple[tuple[int, int], float], Fold] = {}
 
-    def run(self) -> Model:
+    def tuned(self) -> Arrays:
+        """The slow half: the half-life, the settings and the widening, none of which is about one region."""
         votes = self.panel.n_votes
         step = int(np.clip(votes // (2 * _FOLDS), 1, _FOLD_STEP))
         ends = [end for i in range(1, _FOLDS + 1) if (end := votes - i * step) >= max(votes // 2, 2)]
         spans = [(end, min(end + 2 * step, votes)) for end in ends]
         disjoint = spans[1::2] or spans
         half_life = self.method.half_life or self._half_life(disjoint)
-        history = self._history(votes, half_life)
-        settings = initial(history, self.method.kernels)
-        settings = tune(
-            settings, [self._fold(span, half_life) for span in spans], self.method.steps, self.method.national
-        )
+        folds = [self._fold(span, half_life) for span in spans]
+        start = initial(folds[0].history, self.method.kernels)
+        settings = tune(start, folds, self.method.steps, self.method.national)
         trials = (
             (
                 self._model(settings, self._fold(span, half_life).history, span[0]),
-                self.training.first(span[0]),
+                Training(self.panel.select(slice(span[0]))),
                 self.panel.select(slice(*span)),
             )
             for span in disjoint
         )
         widening = calibrate(trials, self.places.counting, ladder(self.panel), self.method.limit)
+        return settings | {
+            "half-life": np.array(half_life),
+            "known": widening.known,
+            "ratios": widening.ratios,
+        }
+
+    def model(self, tuned: Arrays) -> Model:
+        """The quick half, from all the votes and what was tuned on these or on fewer."""
+        settings, votes = dict(tuned), self.panel.n_votes
+        history = self._history(votes, float(settings.pop("half-life")))
+        widening = Widening(settings.pop("known"), settings.pop("ratios"))
         return replace(self._model(settings, history, votes), offset=self._offset(), widening=widening)
 
     def _complete(self, end: int) -> Array:
@@ -97,8 +107,8 @@ class Fitting:
         panel = self.panel.select(slice(end))
         usual, turnout = usual_turnout(Training(panel)), NO_TURNOUT
         if panel.valid is not None and self.method.turnout:
-            eligible = None if panel.eligible is None else panel.eligible[:, -LONGEST_HISTORY:]
-            turnout = fit_turnout(panel.valid[:, -LONGEST_HISTORY:], eligible, usual, self.places.group)
+            traits = np.column_stack([self.places.size, history.patterns[:, 1:3]])
+            turnout = fit_turnout(panel.select(slice(-LONGEST_HISTORY, None)), usual, history.centre, traits)
         field, offset = _field(settings, history), no_offset(panel.n_regions)
         arcsine, labels = np.array(self.scale == SHARE), np.maximum(panel.group_of, 0)
         return Model(arcsine, field, history.outlook, turnout, offset, NO_WIDENING, usual, labels)

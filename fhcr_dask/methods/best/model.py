@@ -14,7 +14,7 @@ from fhcr_dask.methods.best.offset import Offset
 from fhcr_dask.methods.best.outlook import Outlook
 from fhcr_dask.methods.best.posterior import Field, Posterior
 from fhcr_dask.methods.best.spread import Spread
-from fhcr_dask.methods.best.turnout import Turnout
+from fhcr_dask.methods.best.turnout import Turnout, TurnoutPosterior
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +65,15 @@ class Model:
         usual = self.usual.copy()
         usual[evidence.absent] = 0
         widening = self.widening.at(len(evidence.known))
+        turnout = TurnoutPosterior(self.turnout, evidence) if self.turnout.centre.size else None
+        spread = Spread(
+            posterior, turnout, self.scale, mean, usual, self.labels, self.offset.spread, widening
+        )
         return Prediction(
             mean,
-            weights=self.turnout.expected(evidence),
+            weights=turnout.expected if turnout else None,
             offset=self.offset.constant + self.offset.slopes @ mean,
-            uncertainty=Spread(posterior, self.scale, mean, usual, self.labels, self.offset.spread, widening),
+            uncertainty=spread,
         )
 
 

@@ -31,6 +31,8 @@ def initial(history: PastVotes, kernels: int) -> Settings:
     settings = {
         "far patterns": vector(knots, -3, -3, -3, -3, -1, -1, -1, -1),
         "far regions": vector(traits),
+        "linear": vector(1, -1.3),
+        "each linear feature": vector(history.places.features.shape[1]),
         "factors": vector(knots, -0.1, -0.2, -0.3, -0.4, -0.7, -1),
         "noise": vector(traits, -0.5, 0.7),
         "sampling": vector(1, -1.5),
@@ -124,7 +126,11 @@ class Prior:
         direction = self.raw[:, 1:] / np.sqrt(squares[rows, None])
         profile = self.raw[:, 1:] / np.sqrt(squares.mean())
         borders = apart(places, rows)
-        covariance = gram(weighted(settings["far patterns"], settings["far regions"]))
+        far = weighted(settings["far patterns"], settings["far regions"])
+        # A feature such as a party's strength is free of the noise that blurs past patterns.
+        linear = self.history.features[rows, : places.features.shape[1]]
+        linear = linear * anp.exp(settings["linear"] + settings["each linear feature"])
+        covariance = gram(anp.concatenate([far, linear], 1))
         for i in range(sum(name.startswith("border") for name in settings)):
             each = self._by_pattern(settings[f"each pattern {i}"])[:-1]
             points = [

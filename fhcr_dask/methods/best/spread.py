@@ -8,9 +8,10 @@ import numpy as np
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.outcome import Outcome
 from fhcr_dask.core.prediction import DRAWS, EVEN_LEVELS, Draws, Level
-from fhcr_dask.core.totals import OFFSET_FADES_BELOW
+from fhcr_dask.core.totals import OFFSET_FADES_BELOW, members
 from fhcr_dask.methods.best.belief import low_rank
 from fhcr_dask.methods.best.posterior import Posterior
+from fhcr_dask.methods.best.turnout import TurnoutPosterior
 from fhcr_dask.methods.partial.belief import Belief
 
 TAILS = 7  # degrees of freedom of every predictive distribution
@@ -39,6 +40,7 @@ class Spread:
     """The `Uncertainty` of `Best`: Student t distributions on the model's scale."""
 
     posterior: Posterior
+    turnout: TurnoutPosterior | None
     scale: Outcome
     mean: Array  # regions x votes
     usual: Array  # the regions' weights whatever the vote; zero for the absent
@@ -86,16 +88,22 @@ class Spread:
         return self.widening[0] * self.posterior.spread(unknown)
 
     def of_sums(self, level: Level, expected: Array) -> Array:
-        """Sums x votes: the spread of the mean of the votes still out."""
-        volatility = self.posterior.volatility
+        """Sums x votes: the spread of the mean of the votes still out.
+
+        The errors in turnout and in the offset count as the errors in that mean which have the same effect.
+        """
+        slope = np.maximum(self.scale.slope(self.scale.to_model(expected)), 0.1)
         if level == "groups":
-            spread = np.sqrt(np.maximum(self._covariance.diagonal()[: len(expected)], 0))
-            return self.widening[1] * spread[:, None] * volatility
-        variance = self._open_shares @ self._covariance @ self._open_shares
-        spread = self.widening[2] * np.sqrt(max(variance, 0)) * volatility
-        part_out = self.usual[~self.posterior.is_known].sum() / (self.usual.sum() or 1)
-        offset = self.offset_spread / _DEVIATION / max(part_out, OFFSET_FADES_BELOW)
-        return np.hypot(spread, offset / np.maximum(self.scale.slope(self.scale.to_model(expected)), 0.1))
+            variance, offset = self._covariance.diagonal()[: len(expected), None], 0.0
+        else:
+            variance = self._open_shares @ self._covariance @ self._open_shares
+            part_out = self.usual[~self.posterior.is_known].sum() / (self.usual.sum() or 1)
+            offset = self.offset_spread / max(part_out, OFFSET_FADES_BELOW)
+        spread = np.sqrt(np.maximum(variance, 0)) * self.posterior.volatility
+        if self.turnout and len(expected):
+            by_turnout = self.turnout.deviation(self.mean, members(level, self.labels, len(expected)))
+            spread = np.hypot(spread, by_turnout / slope)
+        return np.hypot(self.widening[1 if level == "groups" else 2] * spread, offset / _DEVIATION / slope)
 
     @cached_property
     def _open_weights(self) -> Array:

@@ -163,3 +163,30 @@ def test_conformal_leaves_the_estimate_alone_and_widens_for_a_skewed_count(train
         np.testing.assert_array_equal(totals.prediction.mean, plain.prediction.mean)
         widths.append(np.diff(totals.at("nation").quantiles(np.array([0.05, 0.95])), axis=0).mean())
     assert widths[1] > 2 * widths[0]
+
+
+def towns(random, lean_of_turnout, votes=5):
+    """Each keeps its lean. In the last vote, turnout goes with the lean as it never did before."""
+    lean = random.uniform(-0.25, 0.25, (200, 1))
+    values = 0.5 + lean + random.normal(0, 0.01, (200, votes)) + random.normal(0, 0.02, votes)
+    valid = 5000 * np.exp(random.normal(0, 0.02, values.shape) + lean * lean_of_turnout)
+    return Panel(np.arange(200).astype(str), np.arange(votes).astype(str), values, valid=np.round(valid))
+
+
+def test_a_new_pattern_of_turnout_is_read_from_the_known_regions():
+    panel = towns(np.random.default_rng(0), np.array([0, 0, 0, 0, -0.5]))
+    training, last = Training(panel.select(slice(-1))), panel.select(slice(-1, None))
+    low, high = forecast(training, QUICK, last, range(100)).at("nation").quantiles(LEVELS)[[1, 5], 0, 0]
+    assert low < summed(last, "nation").value.item() < high < low + 0.005
+
+
+def test_the_nation_is_less_certain_where_turnout_is():
+    """The shares are the same in both histories, and only the regions that lean to yes are open."""
+    steady = towns(np.random.default_rng(0), 0, votes=20)
+    erratic = replace(steady, valid=steady.valid * np.random.default_rng(1).lognormal(0, 0.4, (200, 20)))
+    widths = []
+    for panel in (steady, erratic):
+        training, last = Training(panel.select(slice(-1))), panel.select(slice(-1, None))
+        totals = forecast(training, QUICK, last, np.argsort(panel.values[:, 0])[:150])
+        widths.append(np.ptp(totals.at("nation").quantiles(LEVELS)[[1, 5]]))
+    assert widths[1] > 3 * widths[0]

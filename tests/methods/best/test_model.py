@@ -14,14 +14,17 @@ from fhcr_dask.core.method import Training
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.totals import Totals, summed
 from fhcr_dask.core.turnout import expected_turnout
-from fhcr_dask.methods.best import Best, places
+from fhcr_dask.methods.best import Best, cutoff, places
 from fhcr_dask.methods.best.fitting import Fitting
 from fhcr_dask.methods.best.kernel import national_slopes, student_loss
 from fhcr_dask.methods.best.model import Model
 from fhcr_dask.methods.best.posterior import FREEDOM
 from fhcr_dask.methods.best.prior import initial
 from fhcr_dask.methods.best.stances import fit_stances
+from fhcr_dask.methods.best.turnout import TurnoutPosterior
 from fhcr_dask.store.arrays import arrays_bytes, read_arrays
+from fhcr_dask.store.models import StoredTraining
+from fhcr_dask.store.storage import Storage
 
 BEST = Best(steps=60)
 
@@ -191,6 +194,33 @@ def test_the_gap_to_the_official_result_is_learned_and_fades(counted):
     )
     assert np.abs(early - later.official).mean() < 0.001
     np.testing.assert_allclose(full, nation[100:])
+
+
+def test_the_deviation_from_turnout_matches_simulation(training, later, monkeypatch):
+    monkeypatch.setattr("fhcr_dask.methods.best.turnout._ALIGNED", 0)
+    vote, model, random = later.select(slice(1)), Model.from_arrays(training[BEST]), np.random.default_rng(0)
+    posterior = TurnoutPosterior(model.turnout, evidence_of(vote, range(80)))
+    scale = model.turnout.factors @ model.turnout.factors.T + np.diag(model.turnout.noise)
+    rest = scale[80:, 80:] - scale[80:, :80] @ np.linalg.solve(scale[:80, :80], scale[:80, 80:])
+    errors = posterior.volatility * random.multivariate_normal(np.zeros(80), rest, 4000)
+    weights = np.c_[np.tile(vote.valid[:80, 0], (4000, 1)), posterior.expected[80:, 0] * np.exp(errors)]
+    totals = weights @ vote.values / weights.sum(1, keepdims=True)
+    part_out = weights[:, 80:].sum() / weights.sum()
+    found = posterior.deviation(vote.values, np.ones((1, 160)))
+    assert found.item() * part_out == pytest.approx(totals.std(), rel=0.1)
+
+
+def test_the_cutoff_keeps_most_votes_and_seldom_moves():
+    assert all(0.8 * votes < cutoff(votes) <= votes for votes in range(1, 3000))
+    assert {cutoff(votes) for votes in range(64, 128)} == {64, 80, 96, 112}
+
+
+def test_successive_days_share_one_tuning_and_fit_as_if_alone(counted, tmp_path):
+    method, storage = Best(steps=2, half_life=60), Storage(tmp_path)
+    fitted = [StoredTraining(counted.select(slice(votes)), storage)[method] for votes in (47, 41)]
+    assert len(list(tmp_path.rglob("Tuning-*"))) == 1
+    for name, array in Training(counted.select(slice(41)))[method].items():
+        np.testing.assert_array_equal(fitted[1][name], array)
 
 
 def test_a_stored_model_predicts_the_same(training, later):
