@@ -10,7 +10,7 @@ from fhcr_dask.core.arrays import Array, read_only
 from fhcr_dask.core.graph import Graph
 from fhcr_dask.core.outcome import SHARE, Outcome
 
-_BY_VOTE = ("votes", "vote_features", "dates")
+_BY_VOTE = ("votes", "vote_names", "vote_features", "dates")
 _BY_COLUMN = ("values", "official", "parties")
 _BY_CELL = ("valid", "eligible", "arrivals")
 
@@ -55,6 +55,8 @@ class Panel:
     parties: Array | None = None  # in elections, each column's party
     party_votes: Array | None = None  # and its vote, as an index that never falls
     predecessors: Array | None = None  # rows of a party and one that it continues
+
+    vote_names: Array | None = None
 
     def __post_init__(self) -> None:
         for name, rows in (("region_features", self.n_regions), ("vote_features", self.n_votes)):

@@ -196,7 +196,7 @@ class Forecaster:
         if votes not in self._features:
             found = np.full((len(votes), len(self.panel.vote_feature_names)), np.nan)
             for table in self.features if found.size else ():
-                more = read_vote_features(table, list(votes), self.panel, self.reading)
+                more = read_vote_features(table, list(votes), self.panel, self.reading).features
                 found = np.where(np.isnan(found), more, found)
             for row, vote in zip(found, votes, strict=True):
                 if (place := self._places.get(fold(vote))) is not None:

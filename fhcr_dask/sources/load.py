@@ -13,7 +13,7 @@ from fhcr_dask.sources.synthetic import synthetic_country
 from fhcr_dask.sources.synthetic_election import synthetic_election
 from fhcr_dask.store.panels import dataset_names, dataset_path, read_panel, write_panel
 from fhcr_dask.store.storage import Storage
-from fhcr_dask.tables.content import without_sheet
+from fhcr_dask.tables.content import matching_files, path_in, without_sheet
 from fhcr_dask.tables.spec import FILES, DataSpec
 
 if TYPE_CHECKING:
@@ -38,27 +38,19 @@ def read_files(spec: DataSpec, folder: Path) -> tuple[Panel, list[Note]]:
     """The user's own files as a panel, and notes on what was set aside or filled in."""
     from fhcr_dask.tables.panels import read_own
 
-    others = {role: _path(folder, name) for role in FILES[1:] if (name := getattr(spec, role))}
+    others = {role: path_in(folder, name) for role in FILES[1:] if (name := getattr(spec, role))}
     return read_own(_results_files(spec, folder), others, spec)
 
 
 def data_files(spec: DataSpec, folder: Path) -> list[Path]:
     """Every file that the data are read from, so that a caller can tell when one has changed."""
-    others = [_path(folder, name) for role in FILES[1:] if (name := getattr(spec, role))]
+    others = [path_in(folder, name) for role in FILES[1:] if (name := getattr(spec, role))]
     return [without_sheet(path)[0] for path in _results_files(spec, folder) + others]
 
 
-def _path(folder: Path, name: str) -> Path:
-    return folder / Path(name.replace("\\", "/")).expanduser()
-
-
 def _results_files(spec: DataSpec, folder: Path) -> list[Path]:
-    paths = []
-    for name in [spec.results] if isinstance(spec.results, str) else spec.results or []:
-        path = _path(folder, name)
-        matches = sorted(path.parent.glob(path.name)) if "*" in path.name else []
-        paths += [match for match in matches if not match.name.startswith((".", "~$"))] or [path]
-    return paths
+    patterns = [spec.results] if isinstance(spec.results, str) else spec.results or []
+    return [path for pattern in patterns for path in matching_files(folder, pattern)]
 
 
 def is_built_in(name: str) -> bool:

@@ -9,17 +9,18 @@ import numpy as np
 import pandas as pd
 
 from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.errors import InputError
 from fhcr_dask.tables.dates import read_dates
 from fhcr_dask.tables.features import read_features
 from fhcr_dask.tables.labels import Labels, hint
 from fhcr_dask.tables.numbers import read_numbers
-from fhcr_dask.tables.results import read_values
+from fhcr_dask.tables.shares import read_values
 from fhcr_dask.tables.table import Note, Table
 
 _EARTH_KM = 6371.0
 _LARGEST_KM = 2 * np.pi * _EARTH_KM
 _REGION_ROLES = ("region", "name", "weight", "group", "x", "y", "lat", "lon")
-_VOTE_ROLES = ("vote", "date", "official")
+_VOTE_ROLES = ("vote", "date", "official", "name", "title")
 
 
 def places_in(
@@ -78,7 +79,7 @@ class Subjects:
     def read(self, role: str, reader: Callable[[Table, str], Array], fixed: bool = True) -> Array | None:
         """One value for each subject, from whichever of its rows give one. A fixed one may not vary."""
         table = self.table(role)
-        if table is None or not table.has(self.role):
+        if table is None or not table.has(self.role) or not self.ids:
             return None
         key, places = table.need(role)[0], self.places(table)
         values = reader(table, key)
@@ -103,7 +104,7 @@ class Subjects:
 
     def text(self, role: str) -> Array | None:
         """A label for each subject, empty if it has none. Of several, the last in the alphabet."""
-        if (table := self.table(role)) is None:
+        if (table := self.table(role)) is None or not table.has(self.role):
             return None
         labels = table.labels(role)
         texts = pd.Categorical.from_codes(labels.codes, labels.names).set_categories(
@@ -113,7 +114,7 @@ class Subjects:
         return chosen.astype(object).fillna("").to_numpy(str) if chosen.notna().any() else None
 
     def features(self, roles: Sequence[str]) -> dict[str, Any]:
-        if self.own is None:
+        if self.own is None or not self.ids:
             return {}
         features, names = read_features(self.own, self.own.others(roles), self.rows(self.own))
         return {f"{self.role}_features": features, f"{self.role}_feature_names": names}
@@ -195,6 +196,18 @@ def vote_dates(votes: Subjects) -> Array | None:
     return dates
 
 
-def describe_votes(votes: Subjects) -> dict[str, Any]:
+def describe_votes(votes: Subjects, has_parties: bool) -> dict[str, Any]:
     """The fields of a `Panel` that describe its votes, but for the dates."""
-    return {"official": votes.read("official", read_values), **votes.features(_VOTE_ROLES)}
+    if has_parties and votes.own is not None and votes.own.has("official"):
+        raise InputError(
+            f"{votes.own.name}: an election has an official share for each party. Move that column to the "
+            "results, with a row for each party."
+        )
+    # In the results, a name is the region's.
+    is_named = votes.own is not None and votes.own.has("name") and not votes.own.has("title")
+    names = votes.text("name" if is_named else "title")
+    return {
+        "vote_names": None if names is None else np.where(names == "", votes.ids, names),
+        "official": None if has_parties else votes.read("official", read_values),
+        **votes.features(_VOTE_ROLES),
+    }

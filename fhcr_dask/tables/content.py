@@ -10,6 +10,17 @@ from fhcr_dask.core.errors import InputError
 from fhcr_dask.tables import limits
 
 
+def path_in(folder: Path, name: str | Path) -> Path:
+    return folder / Path(name.replace("\\", "/") if isinstance(name, str) else name).expanduser()
+
+
+def matching_files(folder: Path, pattern: str | Path) -> list[Path]:
+    """The files that a name with `*` stands for, without hidden ones and a spreadsheet's locks."""
+    path = path_in(folder, pattern)
+    matches = sorted(path.parent.glob(path.name)) if "*" in path.name else []
+    return [match for match in matches if not match.name.startswith((".", "~$"))] or [path]
+
+
 def without_sheet(path: Path) -> tuple[Path, str]:
     """The file and the sheet that `book.xlsx#Sheet` names."""
     file, mark, sheet = path.name.rpartition("#")

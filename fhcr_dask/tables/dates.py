@@ -2,9 +2,11 @@
 
 import datetime as dt
 import re
+from collections.abc import Sequence
 from operator import ne
 
 import numpy as np
+import pandas as pd
 from dateutil import parser
 
 from fhcr_dask.core.arrays import Array
@@ -24,6 +26,12 @@ def read_dates(table: Table, role: str) -> Array:
     dates = np.array([*days, None], "datetime64[D]")[labels.codes]
     table.refuse(dates >= np.datetime64(_NO_DATE), lambda row: f'"{labels.at(row)}" has no year.')
     return dates
+
+
+def dates_in_ids(votes: Sequence[str]) -> Array:
+    """The day with which each vote's id starts, or NaT."""
+    days = [found[0] if (found := LEADING_DATE.match(vote)) else None for vote in votes]
+    return pd.to_datetime(days, errors="coerce", format="%Y-%m-%d").to_numpy("datetime64[D]")
 
 
 def read_times(table: Table, role: str) -> Array:

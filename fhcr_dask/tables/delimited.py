@@ -44,7 +44,7 @@ def read_delimited(content: bytes, name: str, reading: Reading, needs: Sequence[
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     text = str(decoded)
     heads = [_split(text[:_HEAD], separator, SEARCHED_ROWS * 2) for separator in _SEPARATORS]
-    choice, header = find_header(heads, name, reading, needs)
+    choice, above, titles = find_header(heads, name, reading, needs)
     separator, head = _SEPARATORS[choice], heads[choice]
     if f'{separator} "' in text:
         text = re.sub(f'(?<={re.escape(separator)}) +(?=")', "", text)
@@ -52,24 +52,24 @@ def read_delimited(content: bytes, name: str, reading: Reading, needs: Sequence[
     content = (text + "\n" * open_end).encode()
     del text, decoded
 
-    named = max(place for place, title in enumerate(head[header], 1) if title.strip())
-    widths = Counter(len(row) for row in head[header + 1 :] if len(row) >= named)
+    named = max(place for place, title in enumerate(titles, 1) if title.strip())
+    widths = Counter(len(row) for row in head[above:] if len(row) >= named)
     width = widths.most_common(1)[0][0] if widths else named
     limits.at_most(width, limits.COLUMNS, "columns", name)
     table, overlong = _parse(content, name, separator, width)
-    table = table.slice(header + 1)
-    rows = np.arange(len(table)) + header + 2
+    table = table.slice(above)
+    rows = np.arange(len(table)) + above + 1
     last = "".join(column[-1].as_py() or "" for column in table.columns) if len(table) else ""
     if open_quote and last.endswith(("\n", "\r")):
         raise InputError(f"{name}, row {rows[-1]}: a quotation mark is never closed. Is the file truncated?")
-    for column in table.columns[len(head[header]) :]:
+    for column in table.columns[len(titles) :]:
         overlong += rows[is_filled(column)][:1].tolist()
-    if overlong := [row for row in overlong if row > header + 1]:
+    if overlong := [row for row in overlong if row > above]:
         raise InputError(
             f'{name}, row {min(overlong)} has more fields than the {named} of the header. A value with a "'
             f'{separator}" in it needs quotation marks.'
         )
-    return Sheet(head[header][:named], table.columns[:named], rows, separator == ",", open_end, True)
+    return Sheet(titles[:named], table.columns[:named], rows, separator == ",", open_end, True)
 
 
 def _split(text: str, separator: str, count: int) -> list[list[str]]:

@@ -1,6 +1,7 @@
 """From a file or a DataFrame to a `Table`, without its blank rows and footnotes."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from fhcr_dask.tables import limits
 from fhcr_dask.tables.content import read_content, unpack, without_sheet
 from fhcr_dask.tables.delimited import Sheet, read_delimited
 from fhcr_dask.tables.labels import fold, tidy
-from fhcr_dask.tables.spec import Reading
+from fhcr_dask.tables.spec import POSITION, Reading
 from fhcr_dask.tables.table import Table, is_filled
 
 _PROSE = re.compile(r"\S\s+\S|^\W|:")
@@ -35,23 +36,59 @@ class Named(NamedTuple):
 Source = Path | Named
 
 
-def read_table(source: Source, reading: Reading, needs: Sequence[str]) -> Table:
-    """Read a table that has the columns for the roles in `needs`. The content decides the format."""
+def as_source(given: str | Path | pd.DataFrame | Named, name: str) -> Source:
+    if isinstance(given, str | Path):
+        return Path(given)
+    return given if isinstance(given, Named) else Named(name, given)
+
+
+def read_table(source: Source, reading: Reading, needs: Sequence[str], is_results: bool = False) -> Table:
+    """Read a table that has the columns for the roles in `needs`. The content decides the format.
+
+    Row and column numbers in the grid describe the results alone.
+    """
+    if not is_results:
+        titled = {role: titles for role, titles in reading.columns.items() if not reading.positions([role])}
+        reading = reading.model_copy(update={"header": [], "columns": titled})
     name, sheet = _read_sheet(source, reading, needs)
-    columns, titles = {}, {}
-    for title, column in zip(sheet.titles, sheet.columns, strict=True):
-        key = fold(title)
-        if key in columns and key not in map(fold, reading.ignore):
-            raise InputError(
-                f'{name} has two columns "{tidy(title)}". Rename one, or list it in data.ignore.'
-            )
-        if key and not _ROW_NUMBERS.fullmatch(key):
-            columns[key], titles[key] = _plain(column), tidy(title)
-    table = Table([name], columns, titles, sheet.rows, reading, sheet.decimal_point, sheet.open_end)
+    table = _as_table(name, sheet, reading)
     for role in needs:
         table.need(role)
     is_short = sheet.columns[-1].is_null().to_numpy() & sheet.delimited
-    return _without_margins(table, is_short, table.need(needs[0]))
+    return _filtered(_without_margins(table, is_short, table.need(needs[0])))
+
+
+def _as_table(name: str, sheet: Sheet, reading: Reading) -> Table:
+    positions = reading.positions() if max(reading.positions(), default=0) <= len(sheet.titles) else set()
+    numbers: dict[str, list[int]] = defaultdict(list)
+    for number, title in enumerate(sheet.titles, 1):
+        key = fold(title)
+        if key and not _ROW_NUMBERS.fullmatch(key) and number not in positions:
+            numbers[key].append(number)
+    numbers |= {f"{POSITION}{number}": [number] for number in positions}
+    numbers = dict(sorted(numbers.items(), key=lambda item: item[1]))
+    return Table(
+        [name],
+        {key: _plain(sheet.columns[found[0] - 1]) for key, found in numbers.items()},
+        {key: tidy(sheet.titles[found[0] - 1]) or key for key, found in numbers.items()},
+        sheet.rows,
+        reading,
+        sheet.decimal_point,
+        sheet.open_end,
+        repeated={key: ", ".join(map(str, found)) for key, found in numbers.items() if len(found) > 1},
+    )
+
+
+def _filtered(table: Table) -> Table:
+    """Apply `keep_rows` and `skip_rows`, as far as the table has their columns."""
+    for setting, keep in (("keep_rows", True), ("skip_rows", False)):
+        for title, texts in getattr(table.reading, setting).items():
+            if fold(title) not in table.columns:
+                continue
+            labels = table.column_labels(fold(title))
+            matches = (labels.index_in(texts) >= 0) | ((labels.codes < 0) & ("" in texts))
+            table = table.without(matches != keep, f"by {setting}")
+    return table
 
 
 def _read_sheet(source: Source, reading: Reading, needs: Sequence[str]) -> tuple[str, Sheet]:

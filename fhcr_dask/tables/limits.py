@@ -6,6 +6,7 @@ FILE_BYTES = 2**30  # after decompression
 SNAPSHOT_BYTES = 2**26
 REGIONS = 500_000
 VOTES = 20_000
+PARTIES = 2_000  # in all votes together
 CELLS = 100_000_000  # of any one table: regions x votes, rows x features, a Parquet file, a sheet
 COLUMNS = 60_000
 LABELS = 1_000_000  # different texts in one column

@@ -59,7 +59,7 @@ def contains(column: pa.ChunkedArray, text: str) -> bool:
 
 def read_numbers(table: Table, key: str, kind: Kind = "any") -> Array:
     """A column as finite floats, with NaN for a missing cell."""
-    column = table.columns[key]
+    column = table.column(key)
     if column.type == pa.string() or pa.types.is_timestamp(column.type):
         values = _read_text(table, key, column.cast(pa.string()), kind)
     else:

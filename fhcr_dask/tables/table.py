@@ -15,7 +15,13 @@ from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.tables.labels import Labels, fold
 from fhcr_dask.tables.spec import Reading
 
-_ALIASES = {"lat": "latitude", "lon": "longitude", "neighbour": "neighbor", "region": "focal"}
+_ALIASES = {
+    "lat": "latitude",
+    "lon": "longitude",
+    "neighbour": "neighbor",
+    "region": "focal",
+    "count": "votes",
+}
 _ROWS_PER_FILE = 2**32
 
 
@@ -46,6 +52,8 @@ class Table:
     decimal_point: bool = True  # false where a comma is as likely: a file with semicolons or tabs
     open_end: bool = False  # the last row lacks its line break
     notes: list[Note] = field(default_factory=list)
+    repeated: dict[str, str] = field(default_factory=dict)  # titles that several columns have, and which
+    faulty: Array | None = None  # if given, rows are marked here and noted instead of refused
     _labels: dict[str, Labels] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -72,9 +80,18 @@ class Table:
         taken = {key for role in roles for key in self.find(role)} | set(map(fold, self.reading.ignore))
         return [key for key in self.columns if key not in taken]
 
+    def column(self, key: str) -> pa.ChunkedArray:
+        if key in self.repeated:
+            raise InputError(
+                f'{self.name} has two columns "{self.titles[key]}" or more: numbers {self.repeated[key]}. '
+                "Rename them or, in results, map one by its number, as in yes = 4. If the header has "
+                "several rows, give them under [data], as in header = [1, 2]."
+            )
+        return self.columns[key]
+
     def column_labels(self, key: str) -> Labels:
         if key not in self._labels:
-            self._labels[key] = Labels.of(self.columns[key], f'{self.name}, column "{self.titles[key]}",')
+            self._labels[key] = Labels.of(self.column(key), f'{self.name}, column "{self.titles[key]}",')
         return self._labels[key]
 
     def labels(self, role: str) -> Labels:
@@ -97,7 +114,11 @@ class Table:
             first, more = int(wrong.argmax()), int(wrong.sum()) - 1
             text = cause if isinstance(cause, str) else cause(first)
             place = self.place(first if rows is None else rows[first])
-            raise InputError(f"{place}: {text}" + (f" ({more:,} more like it.)" if more else ""))
+            text += f" ({more:,} more like it.)" if more else ""
+            if self.faulty is None:
+                raise InputError(f"{place}: {text}")
+            self.faulty[wrong if rows is None else rows[wrong]] = True
+            self.notes.append(Note(place, f"set aside: {text.removesuffix('.')}"))
 
     def refuse_repeats(self, keys: Array, rows: Array, what: Callable[[int], str], cure: str = "") -> None:
         """Refuse the first item whose key an earlier one has."""
@@ -138,15 +159,24 @@ def is_filled(column: pa.ChunkedArray) -> Array:
     return ~pc.fill_null(pc.or_(pc.equal(column, ""), pc.utf8_is_space(column)), True).to_numpy()
 
 
+def spanning(title: str, titles: Sequence[str]) -> str:
+    """For a message: the columns below a title of a stacked header."""
+    below = [f'"{other}"' for other in titles if fold(other).startswith(f"{fold(title)} / ")]
+    return f" That title spans {len(below)} columns. Name one: {', '.join(below[:8])}." if below else ""
+
+
 def missing_column(name: str, role: str, titles: Sequence[str], reading: Reading) -> str:
     present = set(map(fold, titles))
     listed = ", ".join(f'"{title[:40]}"' for title in titles[:20]) + (", ..." if len(titles) > 20 else "")
     for title in reading.titles(role):
         if fold(title) not in present:
-            return f'{name} has no column "{title}" for {role}, only {listed}.{suggest(title, titles)}'
+            cure = spanning(title, titles) or suggest(title, titles)
+            return f'{name} has no column "{title}" for {role}, only {listed}.{cure}'
     return (
         f'{name} has no column "{role}", only {listed}. '
         f'Name yours in the grid, under [data.columns]: {role} = "its title".'
+        + " For an election, name party and count, or list the parties' columns as parties."
+        * (role == "value")
     )
 
 
@@ -169,4 +199,5 @@ def stack(tables: Sequence[Table]) -> Table:
         tables[0].reading,
         all(table.decimal_point for table in tables),
         notes=[note for table in tables for note in table.notes],
+        repeated={key: which for table in tables for key, which in table.repeated.items()},
     )

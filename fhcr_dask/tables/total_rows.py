@@ -1,10 +1,8 @@
 """Rows that add other rows up, which must not become regions."""
 
-from __future__ import annotations
-
 import re
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +10,10 @@ import pyarrow.compute as pc
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.errors import InputError
-from fhcr_dask.tables.labels import fold
+from fhcr_dask.tables.cells import ResultCells
 from fhcr_dask.tables.numbers import looks_numeric, read_numbers
 from fhcr_dask.tables.spec import ROLES
 from fhcr_dask.tables.table import Table
-
-if TYPE_CHECKING:
-    from fhcr_dask.tables.results import ResultCells
 
 _WORDS = r"(grand |sub-?)?tota(l|ls|le|li|ux|al)|sum|summe|(ins)?gesamt(ergebnis|summe)?"
 _TOTAL = re.compile(rf"(?i)({_WORDS})\W*|total[e:]? .*|.* totals?")
@@ -27,16 +22,17 @@ _UNLISTED = 0.03
 _ROUNDING = 0.006  # of a share given in whole percent
 
 
-def without_named_totals(table: Table, role: str = "region") -> Table:
-    """Drop the rows that call themselves a total, and the regions that the grid says to skip."""
-    if skipped := [fold(name) for name in table.reading.skip_regions if role == "region"]:
-        table = table.without(table.labels(role).index_in(skipped) >= 0, "listed in skip_regions")
-    keys = table.need(role)
+def without_named_totals(table: Table, regions: Iterable[str] = ()) -> Table:
+    """Drop the rows that call themselves a total, unless they are known `regions`, and the skipped."""
+    if skipped := table.reading.skip_regions:
+        table = table.without(table.labels("region").index_in(skipped) >= 0, "listed in skip_regions")
     blank, total = np.zeros((2, len(table)), bool)
-    for key in keys:
+    for key in table.need("region"):
         labels = table.column_labels(key)
         blank |= labels.codes < 0
         total |= labels.spread((bool(_TOTAL.fullmatch(name)) for name in labels.names), False)
+    if total.any():
+        total &= table.labels("region").index_in([*regions, *table.reading.keep_regions]) < 0
     for column in table.columns.values() if blank.any() else ():
         if pa.types.is_string(column.type):
             named = pc.match_substring_regex(column.filter(blank), rf"^\s*(?:{_TOTAL.pattern})\s*$")
@@ -49,10 +45,10 @@ def without_sums(table: Table, cells: ResultCells, by_arithmetic: bool = True) -
     nameless = (cells.region.codes < 0) | (cells.vote.codes < 0)
     if len(keys := table.need("region")) > 1:  # a province's subtotal names no municipality
         partial = nameless | (table.column_labels(keys[-1]).codes < 0)[cells.row]
-        if partial.any() and _is_sum(table, cells, partial & ~np.isnan(cells.value), layers=True):
+        if partial.any() and _is_sum(table, cells, partial & cells.given, layers=True):
             nameless = partial
     if nameless.any():
-        given = ~np.isnan(cells.value)
+        given = cells.given
         if (given & nameless).any() and not _is_sum(table, cells, nameless & given, layers=True):
             table.refuse(given & nameless, "it has a result but no region, and is not a total.", cells.row)
         _note(table, cells, nameless & given, "a total")
@@ -60,7 +56,7 @@ def without_sums(table: Table, cells: ResultCells, by_arithmetic: bool = True) -
     if by_arithmetic:
         for size in _sizes(table, cells):
             largest = cells.region.codes == cells.region.codes[np.nan_to_num(size).argmax()]
-            if _adds_up(table, cells, size, largest & ~np.isnan(cells.value), layers=False):
+            if _adds_up(table, cells, size, largest & cells.given, layers=False):
                 name = cells.region.at(int(largest.argmax()))
                 _note(table, cells, largest, f'"{name}" is the sum of the others')
                 return cells[~largest]
@@ -95,7 +91,7 @@ def _adds_up(table: Table, cells: ResultCells, size: Array, whole: Array, layers
 
     With `layers` they may add up to a multiple, as a total with its subtotals does.
     """
-    size = np.where(np.isnan(cells.value), 0, np.nan_to_num(size))
+    size = np.where(~cells.given, 0, np.nan_to_num(size))
     side = (cells.vote.codes + 1) * 2 + whole
 
     def sums(weights: Array | None) -> Array:
@@ -111,6 +107,6 @@ def _adds_up(table: Table, cells: ResultCells, size: Array, whole: Array, layers
     size_off, share_off = (_UNLISTED, _ROUNDING) if parts >= _MANY_PARTS else (1e-6, 1e-9)
     if not (layers or parts >= _FEWEST_PARTS) or not np.allclose(of_whole, times * of_parts, rtol=size_off):
         return False
-    in_parts, in_whole = sums(size * np.nan_to_num(cells.value))
-    share_off = share_off if table.has("yes") else _ROUNDING
+    in_parts, in_whole = sums(size * np.nan_to_num(cells.value[:, 0]))
+    share_off = share_off if cells.from_counts else _ROUNDING
     return bool(np.allclose(in_whole / of_whole, in_parts / of_parts, rtol=share_off, atol=share_off))

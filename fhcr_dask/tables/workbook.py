@@ -31,16 +31,16 @@ def read_workbook(content: bytes, name: str, sheet: str, reading: Reading, needs
         sheets = [_texts(workbook, title, merges=b"opendocument" not in content[:200]) for title in names]
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{name} is truncated, damaged or not a workbook: {error}.") from error
-    choice, header = find_header(sheets, name, reading, needs)
-    titles, body = sheets[choice][header], sheets[choice][header + 1 :]
-    alike = [title for title, rows in zip(names, sheets, strict=True) if titles in rows[: header + 10]]
+    choice, above, titles = find_header(sheets, name, reading, needs)
+    body, last = sheets[choice][above:], sheets[choice][max(above - 1, 0)]
+    alike = [title for title, rows in zip(names, sheets, strict=True) if last in rows[: above + 10]]
     if len(alike) > 1:
         raise InputError(
             f'{name}: the sheets "{alike[0]}" and "{alike[1]}" have the same columns. '
             f'Name those to read, as in "{name}#{alike[0]}".'
         )
     columns = [pa.chunked_array([[row[place] for row in body]], pa.string()) for place in range(len(titles))]
-    return Sheet(titles, columns, np.arange(len(body)) + header + 2)
+    return Sheet(titles, columns, np.arange(len(body)) + above + 1)
 
 
 def _texts(workbook: CalamineWorkbook, sheet: str, merges: bool) -> list[list[str]]:

@@ -151,7 +151,7 @@ def test_a_cut_anywhere_inside_a_row_is_found(load):
         (bytes(range(256)) * 9, "is not text"),
         (HEADER, "holds no results"),
         (CLEAN.replace("region", "Ort"), 'no column "region", only "Ort", "vote"'),
-        (CLEAN.replace("valid", "Value"), 'two columns "Value"'),
+        (CLEAN.replace("valid", "Value"), 'two columns "value"'),
         ("Title\n\n" + CLEAN.replace("48.5", "48,5"), "row 5 has more fields"),
         (CLEAN.replace(",48.5,987", ""), "row 3: it ends after 2 of 4 fields"),
         (CLEAN.replace(",987", ',"987'), "row 3: a quotation mark is never closed"),

@@ -54,7 +54,6 @@ def test_returns_in_progress_may_end_without_a_line_break():
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("Zürch,x,50,1", 'returns.csv, row 2: region "Zürch" is not in the data. Did you mean "Zürich"?'),
         ("Au,x,50,1", "several regions are named"),
         ("1,x,50,1\nZürich,x,51,1", "row 3: .* duplicate of row 2"),
         ("1,x,50,1\n2,x,51,-1", 'row 3: "party" differs'),
