@@ -109,7 +109,11 @@ class Training(Memo):
         return self.once(type(self).first, votes_before(self.panel.n_votes, held_out))
 
     def first(self, n_votes: int) -> Training:
-        return Training(self.panel.select(slice(n_votes)))
+        return self.derived(self.panel.select(slice(n_votes)))
+
+    def derived(self, panel: Panel) -> Training:
+        """A training of the same kind, on a panel that is made from this one's."""
+        return Training(panel)
 
     def predict(self, method: Method, evidence: Evidence) -> Prediction:
         """The method's prediction, with shares kept within [0, 1] and known regions as they reported."""

@@ -16,7 +16,7 @@ def usual_turnout(training: Training) -> Array:
     """Each region's last count of valid votes or, without counts, its size."""
     panel = training.panel
     size = sizes(panel)
-    if panel.valid is None:
+    if panel.valid is None or not (panel.valid > 0).any():
         return size
     counted = panel.valid > 0
     last = panel.valid[np.arange(panel.n_regions), panel.n_votes - 1 - counted[:, ::-1].argmax(1)]

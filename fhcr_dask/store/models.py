@@ -34,8 +34,8 @@ class StoredTraining(Training):
         self._saved_later, self._saved_here = [] if saved is None else saved, list[float]()
         self._failed: dict[Part, BaseException] = {}
 
-    def first(self, n_votes: int) -> "StoredTraining":
-        return StoredTraining(self.panel.select(slice(n_votes)), self.storage, self._saved_here)
+    def derived(self, panel: Panel) -> "StoredTraining":
+        return StoredTraining(panel, self.storage, self._saved_here)
 
     def path(self, part: Part) -> str:
         return f"{self._folder}/{type(part).__name__}-{digest(part)}.parquet"

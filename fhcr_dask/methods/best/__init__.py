@@ -6,11 +6,13 @@ from typing import Literal
 from fhcr_dask.core.arrays import Arrays
 from fhcr_dask.core.evidence import Evidence
 from fhcr_dask.core.method import Earlier, Method, Part, Training
+from fhcr_dask.core.outcome import COMPOSITION, OUTCOMES
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.parameters import AtLeastZero, NotNegative, Positive
 from fhcr_dask.core.prediction import Prediction
 from fhcr_dask.methods.best.model import Model
 from fhcr_dask.methods.best.places import BLOCK_REGIONS, DENSE_REGIONS
+from fhcr_dask.methods.elections.intervals import seconds_to_forecast
 from fhcr_dask.methods.partial import with_partial_counts
 
 
@@ -30,8 +32,12 @@ class Best(Method):
     smoothing: bool = True
     turnout: bool = True
     offset: bool = True
+    outcomes = tuple(OUTCOMES)
+    fewest_votes = 0
 
     def fit(self, training: Training) -> Arrays:
+        if _learns_tonight(training.panel):
+            return {}
         from fhcr_dask.methods.best.fitting import Fitting
 
         tuned = training.first(cutoff(training.panel.n_votes))[Tuning(self)]
@@ -41,13 +47,22 @@ class Best(Method):
         return [AtCutoff(Tuning(self))]
 
     def predict(self, training: Training, evidence: Evidence) -> Prediction:
-        from_complete = training.once(_model, self).predict(evidence, self.limit)
+        if _learns_tonight(training.panel):
+            from fhcr_dask.methods.elections.model import forecast
+
+            from_complete = forecast(training, evidence)
+        else:
+            from_complete = training.once(_model, self).predict(evidence, self.limit)
         return with_partial_counts(training, evidence, from_complete)
 
     def memory(self, panel: Panel) -> float:
+        if _learns_tonight(panel):
+            return 4e4 * panel.n_regions
         return 60.0 * panel.n_regions * _block(panel) + 2e4 * panel.n_regions
 
     def seconds(self, panel: Panel, votes: int) -> float:
+        if _learns_tonight(panel):
+            return seconds_to_forecast(panel, votes)
         return 2e-3 + panel.n_regions * (_block(panel) * (2e-9 + 2e-11 * votes) + 4e-8 * votes)
 
 
@@ -58,6 +73,8 @@ class Tuning(Part):
     method: Best
 
     def fit(self, training: Training) -> Arrays:
+        if _learns_tonight(training.panel):
+            return {}
         from fhcr_dask.methods.best.fitting import Fitting
 
         return Fitting(self.method, training).tuned()
@@ -78,6 +95,11 @@ class AtCutoff(Earlier):
 
     def kept(self, n_votes: int) -> int:
         return cutoff(n_votes)
+
+
+def _learns_tonight(panel: Panel) -> bool:
+    """Elections and short histories have a model of their own, which needs no tuning on earlier votes."""
+    return panel.outcome == COMPOSITION or panel.n_votes < Method.fewest_votes
 
 
 def _block(panel: Panel) -> int:

@@ -1,0 +1,135 @@
+"""`Best` on elections and on short histories. docs/election-methods.md states the model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.evidence import Evidence
+from fhcr_dask.core.method import Training
+from fhcr_dask.core.outcome import COMPOSITION, Outcome
+from fhcr_dask.core.prediction import Prediction
+from fhcr_dask.methods.elections.basis import usual_ballots
+from fhcr_dask.methods.elections.earlier import filled_values, region_votes
+from fhcr_dask.methods.elections.learning import Fit, fit_responses
+from fhcr_dask.methods.elections.parties import election_responses, smoothed
+from fhcr_dask.methods.elections.responses import Response, question_responses
+from fhcr_dask.methods.elections.spread import Errors, SeparateVotes
+
+_LEAST_SHARE = 1e-6
+_SAMPLED = 200  # regions that stand for all, where a rough variance will do
+
+
+@dataclass(frozen=True)
+class _Rescaled(Outcome):
+    """A quantity, moved and stretched to lie where the arcsine of a share does."""
+
+    centre: float
+    stretch: float
+
+    def to_model(self, values: Array) -> Array:
+        return np.pi / 4 + (values - self.centre) / self.stretch
+
+    def to_values(self, z: Array) -> Array:
+        return self.centre + (z - np.pi / 4) * self.stretch
+
+    def slope(self, z: Array) -> Array:
+        return np.full_like(z, self.stretch)
+
+
+def _scale(training: Training, reported: Array) -> Outcome:
+    if training.panel.outcome.is_bounded:
+        return training.panel.outcome
+    earlier = training.once(filled_values)
+    samples = [sample for sample in (reported[:, 0], *earlier.T[::-1]) if len(sample)]
+    centre = samples[0].mean() if samples else 0.0
+    spread = max((sample.std() for sample in samples), default=0) or abs(centre) or 1
+    return _Rescaled(centre, 10 * spread)
+
+
+def forecast(training: Training, evidence: Evidence, around: Array | None = None) -> Prediction:
+    """With `around`, another method's prediction, the uncertainty is of that method's errors."""
+    if evidence.ballot is not None:
+        responses = election_responses(training, evidence.ballot)
+        return _one_vote(training, evidence, responses, slice(None), around)
+    responses = training.once(question_responses)
+    votes = [
+        _one_vote(training, evidence, responses, slice(v, v + 1), around) for v in range(evidence.n_votes)
+    ]
+    weights = [vote.weights for vote in votes if vote.weights is not None]
+    return Prediction(
+        np.hstack([vote.mean for vote in votes]),
+        weights=np.hstack(weights) if weights else None,
+        uncertainty=SeparateVotes(
+            [vote.uncertainty for vote in votes if isinstance(vote.uncertainty, Errors)]
+        ),
+    )
+
+
+def _one_vote(
+    training: Training, evidence: Evidence, responses: list[Response], columns: slice, around: Array | None
+) -> Prediction:
+    known, reported = evidence.known, evidence.values[:, columns]
+    valid = np.full(len(known), np.nan) if evidence.valid is None else evidence.valid[:, columns][:, 0]
+    ballots, scale = _ballots(training, known, valid), _scale(training, reported)
+    z = scale.to_model(smoothed(reported, ballots[known, None]) if scale.is_bounded else reported)
+    z[valid == 0] = np.nan
+    observed = np.column_stack([z, np.log(np.where(valid > 0, valid, np.nan))])
+    *fits, turnout = fit_responses(responses, known, observed, ballots)
+
+    is_open = np.ones(evidence.n_regions, bool)
+    is_open[known] = is_open[evidence.absent] = False
+    if not scale.is_bounded:
+        mean = scale.to_values(fits[0].mean[:, None])
+    else:
+        mean = _expected_shares(fits, ballots)
+        if evidence.ballot is not None:
+            mean = _summing_to_one(mean, fits, evidence.ballot.standing, is_open)
+    has_counts = evidence.valid is not None
+    votes = (
+        np.exp(turnout.mean + np.minimum(turnout.noise, 2) / 2) if has_counts else training.once(region_votes)
+    )
+    errors = Errors(
+        fits,
+        turnout if has_counts else None,
+        scale,
+        mean,
+        mean if around is None else around[:, columns],
+        votes,
+        is_open,
+        training.panel,
+    )
+    return Prediction(mean, weights=votes[:, None] if has_counts else None, uncertainty=errors)
+
+
+def _ballots(training: Training, known: Array, valid: Array) -> Array:
+    """Roughly how many ballots each region casts tonight, which sets its sampling noise."""
+    ballots, counted = training.once(usual_ballots), known[valid > 0]
+    if len(counted):
+        ballots = np.maximum(ballots * np.median(valid[valid > 0] / ballots[counted]), 1)
+        ballots[counted] = np.maximum(valid[valid > 0], 1)
+    return ballots
+
+
+def _expected_shares(fits: list[Fit], ballots: Array) -> Array:
+    """E sin^2 z = (1 - cos(2 mean) exp(-2 variance)) / 2, with the smoothing undone."""
+    z = np.clip(np.column_stack([fit.mean for fit in fits]), 0, np.pi / 2)
+    shares = (1 - np.cos(2 * z) * np.exp(-2 * np.column_stack([fit.noise for fit in fits]))) / 2
+    return np.clip(shares + (2 * shares - 1) / (4 * ballots[:, None]), _LEAST_SHARE, 1 - _LEAST_SHARE)
+
+
+def _summing_to_one(shares: Array, fits: list[Fit], standing: Array, is_open: Array) -> Array:
+    """Conditions on the sum, so that the parties of which least is known make up the difference."""
+    variance = np.column_stack([fit.noise + _typical_doubt(fit, is_open) for fit in fits])
+    shares = shares * standing
+    variance *= shares * (1 - shares)
+    shares += (
+        (1 - shares.sum(1, keepdims=True)) * variance / np.maximum(variance.sum(1, keepdims=True), 1e-30)
+    )
+    return COMPOSITION.possible(np.maximum(shares, _LEAST_SHARE) * standing)
+
+
+def _typical_doubt(fit: Fit, is_open: Array) -> float:
+    rows = np.flatnonzero(is_open & fit.response.stands)
+    rows = rows[:: len(rows) // _SAMPLED + 1]
+    return float(np.square(fit.loadings(rows)).sum() / max(len(rows), 1))
