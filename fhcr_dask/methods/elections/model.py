@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fhcr_dask.core.arrays import Array
-from fhcr_dask.core.evidence import Evidence
+from fhcr_dask.core.evidence import Ballot, Evidence
 from fhcr_dask.core.method import Training
-from fhcr_dask.core.outcome import COMPOSITION, Outcome
+from fhcr_dask.core.outcome import Outcome
 from fhcr_dask.core.prediction import Prediction
 from fhcr_dask.methods.elections.basis import usual_ballots
 from fhcr_dask.methods.elections.earlier import filled_values, region_votes
@@ -15,6 +15,7 @@ from fhcr_dask.methods.elections.learning import Fit, fit_responses
 from fhcr_dask.methods.elections.parties import election_responses, smoothed
 from fhcr_dask.methods.elections.responses import Response, question_responses
 from fhcr_dask.methods.elections.spread import Errors, SeparateVotes
+from fhcr_dask.methods.elections.swing import as_shares
 
 _LEAST_SHARE = 1e-6
 _SAMPLED = 200  # regions that stand for all, where a rough variance will do
@@ -84,7 +85,7 @@ def _one_vote(
     else:
         mean = _expected_shares(fits, ballots)
         if evidence.ballot is not None:
-            mean = _summing_to_one(mean, fits, evidence.ballot.standing, is_open)
+            mean = _summing_to_one(mean, fits, evidence.ballot, is_open)
     has_counts = evidence.valid is not None
     votes = (
         np.exp(turnout.mean + np.minimum(turnout.noise, 2) / 2) if has_counts else training.once(region_votes)
@@ -118,15 +119,15 @@ def _expected_shares(fits: list[Fit], ballots: Array) -> Array:
     return np.clip(shares + (2 * shares - 1) / (4 * ballots[:, None]), _LEAST_SHARE, 1 - _LEAST_SHARE)
 
 
-def _summing_to_one(shares: Array, fits: list[Fit], standing: Array, is_open: Array) -> Array:
+def _summing_to_one(shares: Array, fits: list[Fit], ballot: Ballot, is_open: Array) -> Array:
     """Conditions on the sum, so that the parties of which least is known make up the difference."""
     variance = np.column_stack([fit.noise + _typical_doubt(fit, is_open) for fit in fits])
-    shares = shares * standing
+    shares = shares * ballot.standing
     variance *= shares * (1 - shares)
     shares += (
         (1 - shares.sum(1, keepdims=True)) * variance / np.maximum(variance.sum(1, keepdims=True), 1e-30)
     )
-    return COMPOSITION.possible(np.maximum(shares, _LEAST_SHARE) * standing)
+    return as_shares(shares, ballot)
 
 
 def _typical_doubt(fit: Fit, is_open: Array) -> float:

@@ -14,9 +14,9 @@ from fhcr_dask.core.panel import Panel
 from fhcr_dask.methods.conformal import Conformal
 from fhcr_dask.methods.elections.earlier import inheritance
 from fhcr_dask.methods.elections.intervals import AroundBest
+from fhcr_dask.methods.elections.swing import as_shares
 
 _INDICATOR = 30.0  # so large that the penalties of ridges on vote features hardly shrink a party's own result
-_LEAST_SHARE = 1e-9
 
 
 def for_outcome(method: Method, outcome: Outcome) -> Method:
@@ -71,7 +71,8 @@ class PerParty(Method):
 
     def predict(self, training: Training, evidence: Evidence) -> Array:
         shares = self._training(training).predict(self.method, evidence.once(_as_votes, training)).mean
-        return np.maximum(shares, _LEAST_SHARE)
+        assert evidence.ballot is not None
+        return as_shares(shares, evidence.ballot)
 
     def memory(self, panel: Panel) -> float:
         return _most_memory(self.method, as_votes(panel, self.method.fewest_votes))

@@ -241,6 +241,7 @@ class Errors:
             z += shift.astype(np.float32)[unit] + self._centre[here, column, None].astype(np.float32)
             shares = self.scale.to_values(z)
             values[column, here] = shares * (target / np.maximum(average @ shares, 1e-30))[unit]
+        values /= np.maximum(values.sum(0), 1e-30)
         units = np.r_[self._unit_of, np.zeros(len(expected) - len(self.votes), int)]
         return Draws(values.T, turnout[:, units].astype(np.float32))
 

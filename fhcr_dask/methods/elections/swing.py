@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fhcr_dask.core.arrays import Array
-from fhcr_dask.core.evidence import Evidence
+from fhcr_dask.core.evidence import Ballot, Evidence
 from fhcr_dask.core.method import Method, Training
-from fhcr_dask.core.outcome import OUTCOMES
+from fhcr_dask.core.outcome import COMPOSITION, OUTCOMES
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.methods.elections.earlier import filled_values, last_shares, region_votes
 
@@ -46,4 +46,11 @@ def swung(start: Array, training: Training, evidence: Evidence) -> Array:
     change = evidence.values - start.take(evidence.known, 0)
     weights = np.broadcast_to(weights, change.shape)
     mean = start + np.einsum("rc,rc->c", weights, change) / np.maximum(np.einsum("rc->c", weights), 1e-300)
-    return mean if evidence.ballot is None else np.maximum(mean, _LEAST_SHARE, out=mean)
+    return mean if evidence.ballot is None else as_shares(mean, evidence.ballot)
+
+
+def as_shares(estimates: Array, ballot: Ballot) -> Array:
+    """In place: none is negative, only parties that stand have any, and they sum to one."""
+    np.maximum(estimates, _LEAST_SHARE, out=estimates)
+    estimates *= ballot.standing
+    return COMPOSITION.possible(estimates, estimates)
