@@ -13,6 +13,7 @@ from fhcr_dask.catalog.link_names import parse_links
 from fhcr_dask.catalog.names import Catalog
 from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.core.method import Method, Part
+from fhcr_dask.core.outcome import OUTCOMES
 from fhcr_dask.core.parameters import Settings
 
 DEFAULT_LINKS, DEFAULT_BOOTSTRAP = "Corr-10-Wt", "JBG-Ensemble"
@@ -27,6 +28,7 @@ class Recipe:
     method: Choice
     links: str = DEFAULT_LINKS
     bootstrap: Choice = DEFAULT_BOOTSTRAP
+    outcome: str | None = None  # of the data, once it is known: a method may have to be wrapped for it
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,10 @@ class Configuration:
 def configure(catalog: Catalog, recipe: Recipe) -> Configuration:
     builder = _Builder(catalog, recipe)
     label, model = builder.named(recipe.method, "")
+    if recipe.outcome is not None and recipe.outcome not in model.outcomes:
+        from fhcr_dask.methods.elections import for_outcome
+
+        model = for_outcome(model, OUTCOMES[recipe.outcome])
     return Configuration(recipe, model, label, builder.links, builder.bootstrap)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fhcr_dask.backtest.protocol import Backtest, Setting, tested_votes
-from fhcr_dask.catalog.build import Configuration
+from fhcr_dask.catalog.build import Configuration, configure
 from fhcr_dask.core.errors import InputError, placed
 from fhcr_dask.core.inputs import check_inputs
 from fhcr_dask.core.panel import Panel
@@ -68,7 +68,10 @@ class Study:
         trials = range(block.first_trial, block.first_trial + block.trials)
         seats = [(replace(law, coalitions={}, past_parties=())) for law in laws.values()]
         ground = digest(self.data_hash, code_hash(SCORING), asdict(setting), seats)
-        for configuration in configurations:
+        for named in configurations:
+            configuration = configure(
+                self.grid.catalog, replace(named.recipe, outcome=self.panel.outcome.name)
+            )
             model = configuration.model
             check_inputs(configuration.label, model, self.panel)
             self.backtests[setting].check_history(configuration.label, model)
