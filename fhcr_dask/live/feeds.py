@@ -12,6 +12,7 @@ import httpx
 
 from fhcr_dask import __version__
 from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.proxies import proxy_for
 from fhcr_dask.tables import limits
 from fhcr_dask.tables.labels import natural
 
@@ -39,6 +40,9 @@ class Feed:
         """None if nothing is new."""
         raise NotImplementedError
 
+    def distrust(self) -> None:
+        """Fetch the next snapshot whatever the source says of it, as the last could not be used."""
+
     def pause(self, interval: float) -> float:
         """The seconds to wait before the next poll."""
         return interval
@@ -57,7 +61,7 @@ class WebFeed(Feed):
         self.name, self.timeout = PurePosixPath(self.url.path).name or "feed", timeout
         self._conditions: dict[str, str] = {}
         self._failures, self._retry_after = 0, 0.0
-        self._tls = httpx.create_ssl_context()
+        self._tls, self._proxy = httpx.create_ssl_context(), proxy_for(url)
 
     def poll(self) -> Fetched | None:
         self._failures, self._retry_after = self._failures + 1, 0.0
@@ -71,6 +75,8 @@ class WebFeed(Feed):
                 timeout=self.timeout,
                 follow_redirects=True,
                 verify=self._tls,
+                proxy=self._proxy,
+                trust_env=False,
             ) as response:
                 unchanged = response.status_code == httpx.codes.NOT_MODIFIED
                 fetched = None if unchanged else self._read(response, deadline)
@@ -87,6 +93,8 @@ class WebFeed(Feed):
             self._retry_after = (
                 float(asked) if asked.isdecimal() else (_date(asked, now) - now).total_seconds()
             )
+            if response.status_code == httpx.codes.NOT_FOUND:  # the feed is late, and its server is well
+                self._failures = 0
             raise Unavailable(f"{self.name} could not be fetched: HTTP status {response.status_code}.")
         content = bytearray()
         for chunk in response.iter_bytes():
@@ -102,6 +110,9 @@ class WebFeed(Feed):
         if not self._conditions and modified < _date(headers.get("Date", ""), modified) and modified != now:
             self._conditions = {"If-Modified-Since": headers["Last-Modified"]}
         return Fetched(bytes(content), modified)
+
+    def distrust(self) -> None:
+        self._conditions = {}
 
     def pause(self, interval: float) -> float:
         backed_off = min(interval * 2 ** min(self._failures, 20), LONGEST_PAUSE)

@@ -1,6 +1,6 @@
 """A forecast as tables, and as JSON, CSV or Parquet."""
 
-import json
+import datetime as dt
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pydantic_core import to_json
 
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.prediction import Level
 from fhcr_dask.core.threads import one_thread
 from fhcr_dask.live import rows
 from fhcr_dask.live.rows import Columns
@@ -31,15 +33,25 @@ class Forecast:
     votes: Sequence[VoteForecast]
     method: str
     notes: tuple[str, ...] = ()
+    day: dt.date | None = None  # of the vote, where it is known
 
     @property
     def panel(self) -> Panel:
         """The training votes."""
-        return self.votes[0].training.panel
+        return self.votes[0].totals.training.panel
 
     @cached_property
     def national(self) -> pd.DataFrame:
         return self._frame(rows.national)
+
+    @cached_property
+    def parties(self) -> pd.DataFrame:
+        """Of an election, as are `coalitions`; empty otherwise."""
+        return self._frame(rows.parties)
+
+    @cached_property
+    def coalitions(self) -> pd.DataFrame:
+        return self._frame(rows.coalitions)
 
     @cached_property
     def groups(self) -> pd.DataFrame:
@@ -47,7 +59,7 @@ class Forecast:
 
     @cached_property
     def regions(self) -> pd.DataFrame:
-        """`status` is counted, flagged, predicted or absent."""
+        """`status` is counted, partial, flagged, predicted or absent."""
         return self._frame(rows.regions)
 
     @cached_property
@@ -55,16 +67,29 @@ class Forecast:
         """`in_totals` is false where the region's prediction stands in for its return."""
         return self._frame(rows.flags)
 
+    def draws(self, level: Level = "nation") -> pd.DataFrame:
+        """The joint draws of the "nation" or the "groups": `draw`, `value`, and any `party` and `seats`."""
+        if level not in ("nation", "groups"):
+            raise InputError(f'Draws are of the "nation" or the "groups", not of "{level}".')
+        return self._frame(lambda vote: rows.draws(vote, level))
+
     def _frame(self, columns: Callable[[VoteForecast], Columns]) -> pd.DataFrame:
         with one_thread():
-            frames = [pd.DataFrame({"vote": vote.vote} | columns(vote)) for vote in self.votes]
+            frames = [_with_vote(vote, columns(vote)) for vote in self.votes]
         return pd.concat(frames, ignore_index=True) if len(frames) > 1 else frames[0]
 
     def table(self) -> pd.DataFrame:
         """The nation, the groups and the regions in one table, told apart by `level`."""
-        levels = {"nation": self.national, "group": self.groups, "region": self.regions}
+        levels = {
+            "nation": self.national,
+            "party": self.parties,
+            "group": self.groups,
+            "region": self.regions,
+        }
+        levels = {level: frame for level, frame in levels.items() if len(frame) or level != "party"}
         table = pd.concat([frame.assign(level=level) for level, frame in levels.items()], ignore_index=True)
-        first = ["vote", "level", "group", "region", "name", "estimate", "low", "high"]
+        first = ["vote", "level", "group", "region", "name", "party", "estimate", "low", "high"]
+        first = [name for name in first if name in table]
         table = table[[*first, *table.columns.difference(first, sort=False)]]
         return table.assign(data=self.panel.label) if self.panel.synthetic else table
 
@@ -80,6 +105,14 @@ class Forecast:
                     "unit": self.panel.outcome.unit,
                     "outcome": self.panel.outcome.name,
                     "national": _records(rows.national(vote))[0],
+                    **(
+                        {
+                            "parties": _records(rows.parties(vote)),
+                            "coalitions": _records(rows.coalitions(vote)),
+                        }
+                        if vote.is_election
+                        else {}
+                    ),
                     "groups": _records(rows.groups(vote)),
                     "regions": _records(rows.regions(vote)),
                     "flags": _records(rows.flags(vote)),
@@ -88,7 +121,7 @@ class Forecast:
             ]
 
     def to_json(self) -> str:
-        return json.dumps(self.records(), allow_nan=False)
+        return to_json(self.records()).decode()
 
     def save(self, path: str | Path) -> None:
         """Write `records` as .json, or `table` as .csv or .parquet."""
@@ -105,12 +138,24 @@ def check_target(path: Path) -> None:
     """Refuse to overwrite what is not a forecast, such as the returns themselves."""
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path} must end in one of {', '.join(SUFFIXES)}.")
-    if path.is_dir() or (path.is_file() and (content := path.read_bytes()) and b"p_pass" not in content):
+    if path.is_dir() or (
+        path.is_file() and (content := path.read_bytes()) and b"percent_counted" not in content
+    ):
         raise InputError(f"{path} exists and is not a forecast. Name another file.")
 
 
+def _with_vote(vote: VoteForecast, columns: Columns) -> pd.DataFrame:
+    frame = pd.DataFrame(columns)
+    frame.insert(0, "vote", vote.vote)
+    return frame
+
+
 def _records(columns: Columns) -> list[dict[str, Any]]:
-    lists = (
-        [None if cell != cell else cell for cell in np.asarray(cells).tolist()] for cells in columns.values()
-    )
-    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*map(_plain, columns.values()), strict=True)]
+
+
+def _plain(column: Any) -> list[Any]:
+    cells = np.asarray(column)
+    if cells.dtype.kind == "f" and (is_unknown := ~np.isfinite(cells)).any():
+        cells = np.where(is_unknown, np.array(None), cells)
+    return cells.tolist()

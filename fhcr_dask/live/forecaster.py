@@ -1,86 +1,93 @@
 """A method that is fitted once and updated with each new state of the count."""
 
-import codecs
 import datetime as dt
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from fhcr_dask.catalog.build import Recipe, configure
 from fhcr_dask.catalog.names import Catalog
 from fhcr_dask.core.arrays import Array
-from fhcr_dask.core.count import State
-from fhcr_dask.core.errors import InputError, WorkError, placed, suggest
-from fhcr_dask.core.evidence import Evidence
+from fhcr_dask.core.errors import InputError, WorkError, placed
 from fhcr_dask.core.inputs import check_history, check_inputs
 from fhcr_dask.core.method import Method, Training
-from fhcr_dask.core.outcome import SHARE
+from fhcr_dask.core.outcome import COMPOSITION
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.threads import one_thread
-from fhcr_dask.decisions.majorities import Decision
+from fhcr_dask.counting.doubts import doubted_totals
+from fhcr_dask.counting.geography import Geography, without_misspelt
+from fhcr_dask.counting.places import set_out
+from fhcr_dask.counting.screened import screened
 from fhcr_dask.grid.expand import Grid, read_grid
+from fhcr_dask.grid.page import PageSpec
+from fhcr_dask.grid.seats import SeatsSpec
+from fhcr_dask.live.agenda import Agenda, Converted, VotesTable
 from fhcr_dask.live.forecast import Forecast
-from fhcr_dask.live.geography import matched
-from fhcr_dask.live.places import set_out
-from fhcr_dask.live.settings import choose_method, kept_panel, near
-from fhcr_dask.live.states import stated
-from fhcr_dask.live.vote import VoteForecast
-from fhcr_dask.methods.best import Best
-from fhcr_dask.methods.conformal import Conformal
+from fhcr_dask.live.laws import Laws
+from fhcr_dask.live.settings import DEFAULT_METHOD, choose_method, kept_panel, near
+from fhcr_dask.live.vote import VoteForecast, with_rivals
+from fhcr_dask.methods.elections import for_outcome, with_intervals
 from fhcr_dask.sources.parsers import Bulletin, Question
 from fhcr_dask.sources.switzerland.swissvotes import read_recommendations
 from fhcr_dask.store.mergers import stored_mergers
 from fhcr_dask.store.models import StoredTraining, has_state
 from fhcr_dask.store.storage import Storage
 from fhcr_dask.tables.files import Named
-from fhcr_dask.tables.labels import fold
-from fhcr_dask.tables.mergers import Successors, read_mergers
-from fhcr_dask.tables.returns import read_returns, read_vote_features
+from fhcr_dask.tables.mergers import read_mergers
+from fhcr_dask.tables.returns import read_returns
 from fhcr_dask.tables.spec import Reading
 
 ReturnsSource: TypeAlias = str | Path | pd.DataFrame | Named | Bulletin
+_SLOW_FROM = 3  # training votes
 _log = logging.getLogger(__name__)
 
 
 class Forecaster:
     """Forecasts votes from their returns. It never trains on a vote that it forecasts, nor on that day.
 
-    `rule` applies to every vote, unless `rules` names the vote or a feed states its own. `features` are
-    tables like `votes`, for the coming votes. With `before`, training stops short of that day.
+    `method` is a method or its name. `rule` applies to every vote, unless `rules` names the vote or a feed
+    states its own. `features` are tables like `votes`, for the coming votes. `seats` is a grid's `[seats]`
+    table. With `before`, training stops short of that day.
     """
 
     def __init__(
         self,
         panel: Panel,
-        method: Method | None = None,
+        method: Method | str | None = None,
         *,
         rule: str = "popular",
         rules: dict[str, str] | None = None,
         group_weights: dict[str, float] | None = None,
-        features: Sequence[Path | pd.DataFrame] = (),
-        mergers: Successors | None = None,
+        seats: SeatsSpec | dict[str, Any] | None = None,
+        features: Sequence[VotesTable] = (),
+        mergers: Mapping[str, str | tuple[str, ...]] | None = None,
         before: dt.date | None = None,
         reading: Reading | None = None,
         label: str = "",
         catalog: Catalog | None = None,
+        page: PageSpec | None = None,
+        folder: Path = Path(),
         storage: str | Path | None = None,
     ) -> None:
-        self.panel, self.method, self.storage = panel, method or Best(), Storage(storage)
-        self.label = label or type(self.method).__name__
-        self.features, self.mergers, self.before, self.reading = features, mergers or {}, before, reading
-        check_inputs(self.label, self.method, panel)
+        self.panel, self.catalog, self.storage = panel, catalog or Catalog(), Storage(storage)
+        if not isinstance(method, Method):
+            named = configure(self.catalog, Recipe(method or DEFAULT_METHOD))
+            method, label = named.model, label or named.label
+        self.method, self.label = method, label or type(method).__name__
+        self.before, self.reading, self.page, self.folder = before, reading or Reading(), page, folder
+        check_inputs(self.label, self.lifted, panel)
         if before is not None and panel.dates is None:
             raise InputError("Training before a day needs a date for each vote, which the data lack.")
-        self.catalog, self.group_weights = catalog or Catalog(), group_weights or {}
-        self.rule = self._rule(rule)
-        self.rules = {fold(vote): self._rule(name) for vote, name in (rules or {}).items()}
-        self._places = {fold(vote): place for place, vote in enumerate(panel.votes.tolist())}
+        self.laws = Laws(panel, self.catalog, rule, rules or {}, group_weights or {}, seats, folder)
+        self.agenda = Agenda(panel, features, self.reading)
+        heirs = {old: (new,) if isinstance(new, str) else new for old, new in (mergers or {}).items()}
+        self.geography = Geography(heirs)
         self._training: StoredTraining | None = None
-        self._features: dict[tuple[str, ...], Array] = {}
 
     @classmethod
     def from_grid(
@@ -96,8 +103,8 @@ class Forecaster:
         grid = grid if isinstance(grid, Grid) else read_grid(grid)
         data, spec, store = grid.file.data, grid.file.forecast, Storage(storage)
         chosen, panel = choose_method(grid, method), kept_panel(data, grid.folder, store)
-        features: list[Path | pd.DataFrame] = [near(grid, spec.features)] if spec.features else []
-        features += [read_recommendations(near(grid, spec.swissvotes))] if spec.swissvotes else []
+        features: list[VotesTable] = [near(grid, spec.features)] if spec.features else []
+        features += [Converted(near(grid, spec.swissvotes), read_recommendations)] if spec.swissvotes else []
         features += [near(grid, data.votes)] if data.votes else []
         mergers = stored_mergers(data.source, store) if data.source else {}
         mergers |= read_mergers(near(grid, spec.mergers)) if spec.mergers else {}
@@ -108,132 +115,98 @@ class Forecaster:
                 rule=rule or spec.rule,
                 rules=dict(spec.rules),
                 group_weights=spec.group_weights,
+                seats=grid.file.seats,
                 features=features,
                 mergers=mergers,
                 before=before,
                 reading=data,
                 label=chosen.label,
                 catalog=grid.catalog,
+                page=grid.file.page,
+                folder=grid.folder,
                 storage=store.location,
             )
 
+    @property
+    def lifted(self) -> Method:
+        """The method, as it runs on this kind of vote."""
+        return for_outcome(self.method, self.panel.outcome)
+
     def fit(self) -> Self:
         """Fit now, or load the kept model, so that the first update is as quick as any."""
-        self.update(pd.DataFrame({"region": [], "vote": [], "value": []}, dtype=str)).records()
+        columns = ["party", "count"] if self.panel.outcome == COMPOSITION else ["value"]
+        if self.panel.n_votes:  # without any, there is nothing to fit and no party to forecast
+            self.update(Bulletin(pd.DataFrame(columns=["region", "vote", *columns], dtype=str))).records()
         return self
 
     def update(self, returns: ReturnsSource, *, strict: bool = True) -> Forecast:
-        """The forecast from all returns so far. Unless `strict`, a region that the data lack is counted."""
-        bulletin = returns if isinstance(returns, Bulletin) else None
+        """The forecast from all returns so far. Unless `strict`, a faulty row is set aside with a note."""
         if isinstance(returns, Bulletin):
-            read = read_returns(Named("the feed", returns.returns), self.panel, strict=False)
+            bulletin, read = (
+                returns,
+                read_returns(Named("the feed", returns.returns), self.panel, strict=strict),
+            )
         else:
             read = read_returns(returns, self.panel, self.reading, strict=strict)
-        rows, notes = matched(read, self.panel, self.mergers, bulletin is not None and bulletin.lists_all)
-        training = self._trained_before(read.votes, bulletin.day if bulletin else None)
+            bulletin = Bulletin(read.rows)
+        if "party" in read.rows and self.panel.parties is None:  # region features alone fit any kind of vote
+            no_parties: dict[str, Any] = {"parties": np.empty(0, str), "party_votes": np.empty(0, int)}
+            self.panel, self._training = replace(self.panel, outcome=COMPOSITION, **no_parties), None
+        facts = self.agenda.facts(read)
+        self.laws.check_votes(read.votes, self.agenda.is_known)
+        days = [*facts.days, bulletin.day]
+        training = self._trained_before(read.votes[0], days, min(map(self.agenda.place_of, read.votes)))
+        notes = [f"{place}: {text}." for place, text in read.notes]
         if (left_out := self.panel.n_votes - training.panel.n_votes) > 0:
             notes.append(f"The last {left_out:,} votes of the data are not earlier, and were not trained on.")
-        features = np.where(np.isnan(read.vote_features), self._features_of(read.votes), read.vote_features)
-        votes = [
-            self._forecast(training, vote, of_vote, rows[rows["vote"] == vote], bulletin)
-            for vote, of_vote in zip(read.votes, features, strict=True)
-        ]
-        return Forecast(votes, self.label, tuple(notes))
 
-    def parse(self, source: Named) -> Named | Bulletin:
-        """A snapshot as the first parser that recognises it reads it, a plug-in's first; or else as it is."""
-        assert isinstance(source.content, bytes)
-        content = source.content.removeprefix(codecs.BOM_UTF8)
-        for entry in reversed(self.catalog.entries("parsers")):
-            parser = entry.load()()
-            try:
-                if parser.recognises(content):
-                    found = parser.parse(content)
-                    return found if isinstance(found, Bulletin) else Bulletin(found)
-            except Exception as error:
-                cause = error if isinstance(error, InputError) else f"{entry.name} failed on it: {error!r}"
-                raise InputError(f"{source.name}: {cause}") from error
-        if content.lstrip().startswith((b"{", b"[")):
-            raise InputError(f"{source.name} is JSON that no feed parser recognises. A plug-in can add one.")
-        return source
+        votes = []
+        for vote, features, title in zip(read.votes, facts.features, facts.titles, strict=True):
+            rows = self.geography.matched(read.rows[read.rows["vote"] == vote], self.panel.regions)
+            rows, on_regions = without_misspelt(training, rows, read.name, strict, bulletin.lists_all)
+            question = bulletin.questions.get(vote, Question(title))
+            votes.append(self._forecast(training, vote, question, features, rows, bulletin))
+            notes += on_regions + votes[-1].notes
+        day = min((pd.Timestamp(day).date() for day in days if not pd.isna(day)), default=None)
+        return Forecast(with_rivals(votes, bulletin.rivalries), self.label, tuple(dict.fromkeys(notes)), day)
 
     def _forecast(
-        self, training: Training, vote: str, features: Array, rows: pd.DataFrame, bulletin: Bulletin | None
+        self,
+        training: Training,
+        vote: str,
+        question: Question,
+        features: Array,
+        rows: pd.DataFrame,
+        bulletin: Bulletin,
     ) -> VoteForecast:
-        question = (bulletin.questions if bulletin else {}).get(vote, Question())
-        places = set_out(rows, training.panel, bulletin)
-        state = stated(training, places, bulletin is not None and bulletin.lists_all)
-        if (state[: self.panel.n_regions] == State.ABSENT).all():
-            raise InputError(f'No region has cast a vote in "{vote}", and none is still open.')
-        decision = self._rule_of(vote, question)
+        decision, law = self.laws.decision(vote, question.rule), self.laws.seat_law(vote)
+        by_group = self.reading.ballots != "region"
+        replaced = self.geography.replaced(rows, self.panel.regions)
         try:
-            with one_thread():
-                method = training.once(_with_intervals, self.method)
-                forecast = VoteForecast(training, method, vote, question, decision, features, places, state)
-                forecast.totals.at("nation")  # so that a method fails here, and not when a table is read
+            with one_thread(), placed(f'Vote "{vote}"'):
+                places = set_out(rows, training.panel, by_group, bulletin.group_names, replaced)
+                count = screened(training, places, features, bulletin.lists_all, question.is_final)
+                totals = doubted_totals(training, training.once(with_intervals, self.lifted), count)
+                return VoteForecast.of(vote, question, count, totals, decision, law)
         except (InputError, WorkError):
             raise
         except Exception as error:
             raise WorkError(f"{self.label} failed: {type(error).__name__}: {error}") from error
-        return forecast
 
-    def _trained_before(self, votes: Sequence[str], day: dt.date | None) -> StoredTraining:
-        panel, dates = self.panel, self.panel.dates
-        count = min(self._places.get(fold(vote), panel.n_votes) for vote in votes)
-        if dates is not None:
-            days = [np.datetime64(limit) for limit in (day, self.before) if limit] + list(dates[count:][:1])
-            count = panel.votes_before(min(days)) if days else count
-        check_history(self.label, self.method, count, f'Few votes of the data come before "{votes[0]}"')
+    def _trained_before(self, vote: str, days: list[Any], count: int) -> StoredTraining:
+        """On the first `count` votes, less those that are not earlier than any of the days."""
+        panel = self.panel
+        known_days = [np.datetime64(day, "D") for day in (*days, self.before) if not pd.isna(day)]
+        if panel.dates is not None and known_days:
+            count = min(count, panel.votes_before(min(known_days)))
+        check_history(self.label, self.lifted, count, f'Few votes of the data come before "{vote}"')
         if self._training is None or self._training.panel.n_votes != count:
             earlier = panel if count == panel.n_votes else panel.select(slice(count))
             self._training = StoredTraining(earlier, self.storage)
-            if has_state(self.method) and not self.storage.exists(self._training.path(self.method)):
+            is_slow = has_state(self.method) and panel.outcome != COMPOSITION and count >= _SLOW_FROM
+            if is_slow and not self.storage.exists(self._training.path(self.method)):
                 _log.warning("Fitting %s on %d votes. The model is kept for next time.", self.label, count)
         return self._training
-
-    def _features_of(self, votes: tuple[str, ...]) -> Array:
-        """From the tables of features, or else from the data."""
-        if votes not in self._features:
-            found = np.full((len(votes), len(self.panel.vote_feature_names)), np.nan)
-            for table in self.features if found.size else ():
-                more = read_vote_features(table, list(votes), self.panel, self.reading).features
-                found = np.where(np.isnan(found), more, found)
-            for row, vote in zip(found, votes, strict=True):
-                if (place := self._places.get(fold(vote))) is not None:
-                    np.copyto(row, self.panel.vote_features[place], where=np.isnan(row))
-            self._features[votes] = found
-        return self._features[votes]
-
-    def _rule(self, name: str) -> Decision:
-        entry, groups = self.catalog.find("rules", name), self.panel.group_names
-        if entry.name != "popular" and self.panel.outcome != SHARE:
-            raise InputError(f'the rule "{name}" needs shares of yes votes, which the data do not hold.')
-        weights = dict.fromkeys(map(fold, groups.tolist()), 1.0)
-        for group, weight in self.group_weights.items():
-            if fold(group) not in weights:
-                raise InputError(
-                    f'group_weights: there is no group "{group}".{suggest(group, groups.tolist())}'
-                )
-            weights[fold(group)] = weight
-        return replace(
-            entry.load()(groups, np.array([*weights.values()])), name=entry.name, about=entry.about
-        )
-
-    def _rule_of(self, vote: str, question: Question) -> Decision:
-        if fold(vote) in self.rules or question.rule is None:
-            return self.rules.get(fold(vote), self.rule)
-        try:
-            return self._rule(question.rule)
-        except InputError as error:
-            cure = f'To leave the groups out, set rules = {{ {vote} = "popular" }} under [forecast].'
-            raise InputError(f"The feed gives vote {vote} its rule, but {error} {cure}") from error
-
-
-def _with_intervals(training: Training, method: Method) -> Method:
-    """The method itself if it gives intervals, and otherwise with conformal ones around its estimates."""
-    panel = training.panel
-    nothing = Evidence(panel.n_regions, np.empty(0, int), np.empty((0, 1)), panel.vote_features[-1:])
-    return Conformal(method) if training.predict(method, nothing).uncertainty is None else method
 
 
 def predict(

@@ -1,4 +1,4 @@
-"""A vote's forecast as columns: for the nation, the groups, the regions and the flags."""
+"""A vote's forecast as columns: for the nation, the parties, the groups, the regions and the flags."""
 
 from typing import Any
 
@@ -8,13 +8,17 @@ from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.count import State
 from fhcr_dask.core.outcome import SHARE
 from fhcr_dask.core.prediction import Level
-from fhcr_dask.core.totals import INTERVAL
+from fhcr_dask.core.totals import INTERVAL, members
+from fhcr_dask.counting.flags import SWAPPED, TOO_FEW
 from fhcr_dask.decisions.majorities import HALF
+from fhcr_dask.decisions.winners import first_chances
+from fhcr_dask.live.comparison import earlier_result, turnout
 from fhcr_dask.live.vote import VoteForecast
 from fhcr_dask.tables.labels import natural
 
 Columns = dict[str, Any]
 _STATUS = np.array(["predicted", "partial", "counted", "absent"], object)  # by `State`
+_MOST_SHORT = 25  # returns with too few votes; more are a count in instalments, and not listed as flags
 
 
 def _shown(vote: VoteForecast, values: Array) -> Array:
@@ -26,65 +30,163 @@ def _chance(vote: VoteForecast, chance: Array) -> Array:
     return chance if vote.totals.outcome == SHARE else np.full_like(chance, np.nan)
 
 
-def _sums(vote: VoteForecast, level: Level) -> Columns:
-    total, state = vote.totals.at(level), vote.count.state
-    low, high = total.quantiles(INTERVAL)
-    values = {"estimate": total.estimate, "low": low, "high": high, "tally": total.tally}
+def _figures(vote: VoteForecast, level: Level) -> Columns:
+    """Sums x columns."""
+    totals = vote.totals
+    if level == "regions":
+        estimate = totals.final_values(totals.open_mean)
+        low, high = totals.region_quantiles(INTERVAL, np.arange(len(estimate)))
+        tally = np.where(totals.count.has_votes[:, None], totals.count.values, np.nan)
+    else:
+        total = totals.at(level)
+        estimate, (low, high), tally = total.estimate, total.quantiles(INTERVAL), total.tally
+    values = {
+        "estimate": estimate,
+        "low": np.minimum(low, estimate),
+        "high": np.maximum(high, estimate),
+        "tally": tally,
+    }
     if level == "nation" and vote.is_final and vote.question.official is not None:
         values = dict.fromkeys(values, np.full((1, 1), vote.question.official))
-    return {name: _shown(vote, cells[:, 0]) for name, cells in values.items()} | {
-        "counted": total.places(state == State.COMPLETE),
-        "regions": total.places(state != State.ABSENT),
+    figures = {name: _shown(vote, cells) for name, cells in values.items()}
+    return figures | {"p_first": first_chances(totals, level)} if vote.is_election else figures
+
+
+def _progress(vote: VoteForecast, level: Level) -> Columns:
+    count, total = vote.totals.count, vote.totals.at(level)
+    may_change = count.is_open | vote.totals.ledger.out.any(1)
+    for doubt in vote.totals.doubts:
+        may_change |= doubt.change.any(1)
+    return {
+        "counted": total.places(count.state == State.COMPLETE),
+        "regions": total.places(count.state != State.ABSENT),
         "percent_counted": np.round(100 * (1 - total.part_out[:, 0]), 4),
-        "final": total.places(vote.count.is_open) == 0,
+        "final": [vote.is_final] if level == "nation" else total.places(may_change) == 0,
+    }
+
+
+def _long(
+    vote: VoteForecast, level: Level, labels: Columns, figures: Columns, more: Columns, order: Array
+) -> Columns:
+    """A row for each of the sums in `order` or, in an election, for each party that stands in it."""
+    count = vote.totals.count
+    if count.ballot is None:
+        rows, column, party = order, np.zeros(len(order), int), {}
+    else:
+        standing = np.vstack([count.ballot.standing, ~(count.values[count.n_regions :] == 0)])
+        if level != "regions":
+            standing = members(level, count.group, len(labels.get("group", ()))) @ standing > 0
+        place, column = np.nonzero(standing[order])
+        rows, party = order[place], {"party": count.ballot.parties[column]}
+    return {
+        **{name: cells[rows] for name, cells in labels.items()},
+        **party,
+        **{name: cells[rows, column] for name, cells in figures.items()},
+        **{name: np.asarray(cells)[rows] for name, cells in more.items()},
     }
 
 
 def national(vote: VoteForecast) -> Columns:
-    decision, totals = vote.decision, vote.totals
+    decision, totals, title = vote.decision, vote.totals, {"title": [vote.question.title]}
+    if vote.is_election:
+        size = (
+            {}
+            if vote.seats is None
+            else {"seats_total": [vote.seats.size], "majority": [vote.seats.size // 2 + 1]}
+        )
+        return _progress(vote, "nation") | turnout(vote) | size | title
     return {
-        **_sums(vote, "nation"),
+        **{name: cells[:, 0] for name, cells in _figures(vote, "nation").items()},
+        **_progress(vote, "nation"),
         "p_pass": _chance(vote, decision.chance(totals.draws)),
         **decision.details(totals.draws, totals.estimates),
+        **({} if vote.p_in_force is None else {"p_in_force": [vote.p_in_force]}),
         "rule": [decision.name],
         "rule_text": [decision.about],
-        "title": [vote.question.title],
+        **title,
     }
+
+
+def parties(vote: VoteForecast) -> Columns:
+    """The largest first."""
+    if (ballot := vote.totals.count.ballot) is None:
+        return {}
+    figures = {name: cells[0] for name, cells in _figures(vote, "nation").items()}
+    columns = {"party": ballot.parties} | figures | ({} if vote.seats is None else vote.seats.parties())
+    order = np.argsort(-figures["estimate"], kind="stable")
+    return {name: cells[order] for name, cells in (columns | earlier_result(vote)).items()}
+
+
+def coalitions(vote: VoteForecast) -> Columns:
+    return {} if vote.seats is None else vote.seats.coalitions()
 
 
 def groups(vote: VoteForecast) -> Columns:
-    labels, draws = vote.training.panel.group_names, vote.totals.draws("groups").value[:, :, 0]
-    p_yes = np.where(np.isnan(draws[0]), np.nan, (draws > HALF).mean(0))
-    columns = {"group": labels, "name": vote.places.group_names, **_sums(vote, "groups")}
-    order = sorted(range(len(labels)), key=lambda row: natural(str(labels[row])))
-    return {name: cells[order] for name, cells in (columns | {"p_yes": _chance(vote, p_yes)}).items()}
+    labels, more = vote.totals.training.panel.group_names, _progress(vote, "groups")
+    if not vote.is_election:
+        draws = vote.totals.draws("groups").value[:, :, 0]
+        more["p_yes"] = _chance(vote, np.where(np.isnan(draws[0]), np.nan, (draws > HALF).mean(0)))
+    order = np.array(
+        sorted(np.flatnonzero(labels != "").tolist(), key=lambda row: natural(str(labels[row]))), int
+    )
+    names = {"group": labels, "name": vote.screened.places.group_names}
+    return _long(vote, "groups", names, _figures(vote, "groups"), more, order)
 
 
 def regions(vote: VoteForecast) -> Columns:
-    totals, places, flag = vote.totals, vote.places, vote.screening.flag
-    low, high = totals.region_quantiles(INTERVAL, np.arange(len(flag)))
-    values = {"estimate": totals.final_values(totals.open_mean), "low": low, "high": high}
-    return {
-        "region": places.region,
-        "name": places.name,
-        "group": np.append(vote.training.panel.group_names, "")[places.group],
-        **{name: _shown(vote, cells[:, 0]) for name, cells in values.items()},
-        "status": np.where(flag == "", _STATUS[vote.count.state], "flagged"),
+    totals, places, flag = vote.totals, vote.screened.places, vote.screened.screening.flag
+    state, ledger = totals.count.state, totals.ledger
+    has_counts = totals.count.valid is not None or totals.training.panel.valid is not None
+    votes = np.where(has_counts, [ledger.counted[:, 0], (ledger.counted + ledger.out)[:, 0]], np.nan).round()
+    is_flagged = (flag != "") & ((flag != TOO_FEW) | (state != State.PARTIAL))
+    labels = {"region": places.region, "name": places.name, "group": _group_labels(vote)[places.group]}
+    more = {
+        "votes_counted": votes[0],
+        "votes_expected": votes[1],
+        "status": np.where(is_flagged, "flagged", _STATUS[state]),
         "flag": flag,
     }
+    return _long(vote, "regions", labels, _figures(vote, "regions"), more, np.arange(len(flag)))
+
+
+def _group_labels(vote: VoteForecast) -> Array:
+    """With an empty one last, for the index -1."""
+    return np.append(vote.totals.training.panel.group_names, "")
 
 
 def flags(vote: VoteForecast) -> Columns:
-    places, screening = vote.places, vote.screening
-    rows = np.flatnonzero(screening.flag != "")
+    """A row for each flagged group, with no region, and then for each other flagged region."""
+    places, found, count = vote.screened.places, vote.screened.screening, vote.totals.count
+    swapped = np.array(found.swapped_groups, int)
+    is_listed = (found.flag != "") & ~(np.isin(places.group, swapped) & (found.flag == SWAPPED))
+    if (found.flag == TOO_FEW).sum() > _MOST_SHORT:
+        is_listed &= found.flag != TOO_FEW
+    rows = np.flatnonzero(is_listed)
+    column = np.nan_to_num(places.values[rows] - found.if_swapped[rows]).argmax(1)  # the party that gained
+    tally, unknown = vote.totals.at("groups").tally[swapped, 0], np.full(len(swapped), np.nan)
+    is_named = count.ballot is not None and found.flag[rows] == SWAPPED
     return {
-        "region": places.region[rows],
-        "name": places.name[rows],
-        "flag": screening.flag[rows],
-        "reported": _shown(vote, places.values[rows, 0]),
-        "expected": _shown(vote, screening.expected[rows]),
-        "valid": places.valid[rows],
-        "expected_valid": screening.expected_valid[rows].round(),
-        "eligible": places.eligible[rows],
-        "in_totals": vote.count.has_votes[rows],
+        "region": np.concatenate([np.full(len(swapped), ""), places.region[rows]]),
+        "name": np.concatenate([places.group_names[swapped], places.name[rows]]),
+        "group": _group_labels(vote)[np.concatenate([swapped, places.group[rows]])],
+        **({} if count.ballot is None else {"party": np.where(is_named, count.ballot.parties[column], "")}),
+        "flag": np.concatenate([np.full(len(swapped), SWAPPED), found.flag[rows]]),
+        "reported": _shown(vote, np.r_[tally, places.values[rows, column]]),
+        "expected": _shown(vote, np.r_[1 - tally, found.expected[rows, column]]),
+        "valid": np.r_[unknown, places.valid[rows]],
+        "expected_valid": np.r_[unknown, found.expected_valid[rows].round()],
+        "eligible": np.r_[unknown, places.eligible[rows]],
+        "in_totals": np.r_[np.ones(len(swapped), bool), count.has_votes[rows]],
+    }
+
+
+def draws(vote: VoteForecast, level: Level) -> Columns:
+    values, ballot = vote.totals.draws(level).value, vote.totals.count.ballot
+    draw, place, column = np.indices(values.shape).reshape(3, -1)
+    return {
+        "draw": draw,
+        **({"group": _group_labels(vote)[place]} if level == "groups" else {}),
+        **({} if ballot is None else {"party": ballot.parties[column]}),
+        "value": _shown(vote, values.ravel()),
+        **({"seats": vote.seats.draws.seats.ravel()} if vote.seats and level == "nation" else {}),
     }

@@ -1,90 +1,80 @@
-"""One vote's forecast: screen the returns, let the method predict, and add everything up."""
+"""One vote's forecast: its totals, and what they decide."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from fhcr_dask.core.arrays import Array
-from fhcr_dask.core.count import Count, State
-from fhcr_dask.core.method import Method, Training
-from fhcr_dask.core.prediction import Prediction
-from fhcr_dask.core.totals import Doubt, Totals
+from fhcr_dask.core.totals import Totals
+from fhcr_dask.counting.screened import Screened
 from fhcr_dask.decisions.majorities import Decision
-from fhcr_dask.live.flags import Screening, screen
-from fhcr_dask.live.places import Places
-from fhcr_dask.methods.screening import SLIPPED, SWAPPED, TOO_MANY, UNUSUAL
-from fhcr_dask.sources.parsers import Question
-
-_PAST_VOTES, _FEATURES_MATTER_BELOW = 24, 200  # the second in known regions
-_NEWCOMER_SPREAD = 0.12  # of the share of an open region that the data lack, around its group's
+from fhcr_dask.decisions.seat_forecast import SeatForecast
+from fhcr_dask.decisions.seat_law import SeatLaw
+from fhcr_dask.sources.parsers import Question, Rivalry
 
 
 @dataclass(frozen=True, eq=False)
 class VoteForecast:
-    """A flagged return counts as reported, but one with an impossible number of votes stays open."""
-
-    training: Training
-    method: Method
     vote: str
     question: Question
+    screened: Screened
+    totals: Totals
     decision: Decision
-    features: Array  # NaN where not given
-    places: Places
-    stated: Array  # each place's state before screening
+    seats: SeatForecast | None = None
+    p_in_force: float | None = None  # where a rival may keep it from that
 
-    @cached_property
-    def screening(self) -> Screening:
-        regions = self.stated[: self.training.panel.n_regions]
-        return screen(self.training, self.places, np.flatnonzero(regions == State.COMPLETE))
+    @classmethod
+    def of(
+        cls,
+        vote: str,
+        question: Question,
+        screened: Screened,
+        totals: Totals,
+        decision: Decision,
+        law: SeatLaw | None,
+    ) -> Self:
+        count, seats = totals.count, None
+        if law is not None and count.ballot is not None:
+            seats = SeatForecast(
+                law, totals, count.ballot.parties, screened.places.region[count.n_regions :].tolist()
+            )
+        return cls(vote, question, screened, totals, decision, seats)
 
-    @cached_property
-    def count(self) -> Count:
-        panel, places, state = self.training.panel, self.places, self.stated.copy()
-        flag = self.screening.flag
-        if (state <= State.PARTIAL).any():
-            state[np.isin(flag, [SLIPPED, TOO_MANY])] = State.OPEN
-        has_counts = not np.isnan(places.valid).all()
-        return Count(
-            panel.n_regions,
-            state,
-            places.group,
-            np.where((state == State.OPEN)[:, None], np.nan, places.values),
-            np.where(np.isnan(self.features), panel.vote_features.mean(0), self.features)[None],
-            places.valid[:, None] if has_counts else None,
-            places.eligible[:, None] if has_counts else None,
-            distrusted=np.isin(flag, [UNUSUAL, SLIPPED, TOO_MANY]),
-        )
-
-    @cached_property
-    def totals(self) -> Totals:
-        count, swapped = self.count, (self.screening.flag == SWAPPED)[:, None]
-        likeliest = replace(count, values=np.where(swapped, 1 - count.values, count.values))
-        prediction = self.training.predict(self.method, likeliest.evidence)
-        doubts = [*self._of_features(likeliest, prediction), *self._of_newcomers()]
-        return Totals(self.training, count, prediction, doubts)
-
-    def _of_features(self, count: Count, prediction: Prediction) -> Iterator[Doubt]:
-        """How the open regions would move, had the missing features been those of recent votes."""
-        missing, evidence = np.isnan(self.features), count.evidence
-        if not missing.any() or len(evidence.known) >= _FEATURES_MATTER_BELOW:
-            return
-        features = np.where(missing, self.training.panel.vote_features[-_PAST_VOTES:], count.vote_features)
-        cells = {name: getattr(count, name) for name in ("values", "valid", "eligible")}
-        repeated = {name: cell.repeat(len(features), 1) for name, cell in cells.items() if cell is not None}
-        varied = self.training.predict(
-            self.method, replace(count, vote_features=features, **repeated).evidence
-        )
-        changes = np.zeros((len(count.state), len(features)))
-        changes[: count.n_regions] = (varied.mean - prediction.mean) / np.sqrt(len(features))
-        yield from (Doubt((change * count.is_open)[:, None]) for change in changes.T)
-
-    def _of_newcomers(self) -> Iterator[Doubt]:
-        is_awaited = self.count.is_open & (np.arange(len(self.count.state)) >= self.count.n_regions)
-        if is_awaited.any():
-            yield Doubt(_NEWCOMER_SPREAD * is_awaited[:, None])
+    @property
+    def is_election(self) -> bool:
+        return self.totals.count.ballot is not None
 
     @property
     def is_final(self) -> bool:
-        return not self.count.is_open.any()
+        """Every region is in, none is in doubt, and the source does not say otherwise."""
+        totals = self.totals
+        return not (totals.count.is_open.any() or totals.doubts or self.question.is_final is False)
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [] if self.seats is None else [f"{self.vote}: {tie}" for tie in self.seats.ties]
+        if self.totals.doubts and not self.totals.count.is_open.any():
+            cure = "Correct them, or confirm the count with a column `final`."
+            notes.append(
+                f"{self.vote}: all regions are in, but flagged returns could change the result. {cure}"
+            )
+        return notes
+
+
+def with_rivals(votes: list[VoteForecast], rivalries: Sequence[Rivalry]) -> list[VoteForecast]:
+    """Each rival with its chance of coming into force. The errors of the three votes count as independent."""
+    by_id, random = {vote.vote: vote for vote in votes}, np.random.default_rng(0)
+    for rivalry in rivalries:
+        first, second, prefers_first = (
+            random.permutation(by_id[vote].decision.passes(by_id[vote].totals.draws)[:, 0])
+            for vote in rivalry
+        )
+        in_force = {
+            rivalry.first: first & (~second | prefers_first),
+            rivalry.second: second & (~first | ~prefers_first),
+        }
+        by_id |= {
+            vote: replace(by_id[vote], p_in_force=float(draws.mean())) for vote, draws in in_force.items()
+        }
+    return list(by_id.values())

@@ -3,59 +3,68 @@
 import datetime as dt
 import hashlib
 import itertools
-import json
-import re
 import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
-from pathlib import Path, PurePath
+from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
+from pydantic_core import to_json
 
-from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.errors import InputError, WorkError
 from fhcr_dask.live.board import Board
-from fhcr_dask.live.feeds import STAMP, Feed, Fetched, FolderFeed, Unavailable, open_feed, time_in
+from fhcr_dask.live.feeds import Feed, Fetched, FolderFeed, Unavailable, open_feed, time_in
+from fhcr_dask.live.folder import STATE, LiveFolder, sole_use_of
 from fhcr_dask.live.forecaster import Forecaster
+from fhcr_dask.live.parsing import parse
+from fhcr_dask.live.succession import Issue, OutOfTurn, Succession
 from fhcr_dask.report.live.site import Site
 from fhcr_dask.store.arrays import FORMAT
 from fhcr_dask.store.keys import digest
 from fhcr_dask.store.panels import panel_hash
-from fhcr_dask.store.storage import Storage
+from fhcr_dask.tables import limits
+from fhcr_dask.tables.content import unpack
 
-PAGE, STATE, SNAPSHOTS = "index.html", "forecast.json", "snapshots"
 INTERVAL = 30.0  # seconds
-_KEPT = re.compile(rf"{SNAPSHOTS}/(\d+)_\d{{8}}T\d{{6}}Z_([0-9a-f]{{16}})")
+
+
+class Snapshot(NamedTuple):
+    number: int
+    mark: str  # a hash of its bytes
+    fetched: Fetched
 
 
 class Watcher:
-    """Owns one folder. A snapshot is kept before it is used, so that a restart can go on from any point."""
+    """A snapshot is kept before it is used, so that a restart can go on from any point."""
 
-    def __init__(self, forecaster: Forecaster, feed: Feed, out: Path) -> None:
-        self.forecaster, self.feed, self.files = forecaster, feed, Storage(out)
-        self.site = Site(forecaster.panel)
-        _claim(out)
-        kept = filter(None, map(_KEPT.match, self.files.list(SNAPSHOTS)))
-        numbered = sorted((int(match[1]), match[2], match.string) for match in kept)
+    def __init__(self, forecaster: Forecaster, feed: Feed, out: Path, interval: float = INTERVAL) -> None:
+        self.forecaster, self.feed, self.interval = forecaster, feed, interval
+        self.site = Site(forecaster.panel, forecaster.page, forecaster.folder)
+        self.folder = LiveFolder(out)
         self.board, self.outage = self._saved_board(), ""
-        for number, _, path in numbered:
+        self._succession, self._inputs = Succession(), forecaster.agenda.stamp()
+        self._last_good: Snapshot | None = None
+        kept = self.folder.snapshots()
+        self._seen = {mark for number, mark, _ in kept if number < self.board.snapshot}
+        for number, mark, path in kept:
             if number >= self.board.snapshot:
-                fetched = Fetched(self.files.read(path), time_in(path) or dt.datetime.now(dt.UTC))
-                self.board.take(forecaster, number, feed.name, fetched)
-        self.number, self._last_hash = numbered[-1][:2] if numbered else (0, "")
-        self._replayed = Counter(row[1] for row in numbered if isinstance(feed, FolderFeed))
+                time = time_in(path) or dt.datetime.now(dt.UTC)
+                self._take(Snapshot(number, mark, Fetched(self.folder.files.read(path), time)))
+        self.number, self._last_mark = kept[-1][:2] if kept else (0, "")
+        self._replayed = Counter(mark for _, mark, _ in kept if isinstance(feed, FolderFeed))
         if self._replayed:
-            self._last_hash = ""
+            self._last_mark = ""
 
     def _saved_board(self) -> Board:
         """A board that is lost, or was made with other data or another method, is rebuilt from snapshots."""
         setup = digest(panel_hash(self.forecaster.panel), self.forecaster.method)
-        if self.files.exists(STATE):
-            with suppress(ValueError, KeyError, TypeError):
-                saved = json.loads(self.files.read(STATE))
-                if saved["format"] == FORMAT and saved["setup"] == setup:
-                    return Board(**{item.name: saved[item.name] for item in fields(Board)})
+        saved = self.folder.saved_state()
+        with suppress(KeyError):
+            if saved["format"] == FORMAT and saved["setup"] == setup:
+                return Board(**{item.name: saved[item.name] for item in fields(Board)})
         return Board(setup)
 
     @property
@@ -63,44 +72,73 @@ class Watcher:
         return self.outage or self.board.problem
 
     def poll(self) -> bool:
-        """Whether there is news: a snapshot, or a failure to get one."""
-        self.outage = ""
+        """Whether there is news: a snapshot, a failure to get one, or an edit to the coming votes' files."""
+        is_edited = self._follow_edits()
         try:
-            fetched = self.feed.poll()
+            self.outage, fetched = "", self.feed.poll()
         except Unavailable as error:
             self.outage = str(error)
             return True
-        if fetched is None or (mark := hashlib.sha256(fetched.content).hexdigest()[:16]) == self._last_hash:
+        has_news = fetched is not None and self._receive(fetched)
+        if self.board.problem:
+            self.feed.distrust()  # it may have been damaged on its way
+        return has_news or is_edited
+
+    def _follow_edits(self) -> bool:
+        before, self._inputs = self._inputs, self.forecaster.agenda.stamp()
+        if before == self._inputs:
             return False
-        self._last_hash = mark
+        last = self._last_good
+        if last is None or last.number != self.number:
+            self._last_mark = ""  # the latest snapshot may have failed on those files
+        if last is not None:
+            self._take(last)
+        return True
+
+    def _receive(self, fetched: Fetched) -> bool:
+        mark = hashlib.sha256(fetched.content).hexdigest()[:16]
+        if mark == self._last_mark:
+            return False
+        self._last_mark = mark
         if self._replayed[mark] > 0:
             self._replayed[mark] -= 1
             return False
         self.number += 1
-        suffix = re.sub(r"[^.\w]", "", PurePath(self.feed.name).suffix)[:9]
-        stamp = fetched.time.astimezone(dt.UTC).strftime(STAMP)
-        self.files.write(f"{SNAPSHOTS}/{self.number:06}_{stamp}_{mark}{suffix}", fetched.content)
-        self.board.take(self.forecaster, self.number, self.feed.name, fetched)
+        self.folder.keep(self.number, mark, self.feed.name, fetched)
+        self._take(Snapshot(self.number, mark, fetched))
         return True
 
-    def publish(self) -> None:
+    def _take(self, snapshot: Snapshot) -> None:
+        """Forecast from a snapshot or, if it is no good, note why and keep the forecast as it is."""
+        number, mark, fetched = snapshot
+        name = self.feed.name
+        try:
+            content = unpack(fetched.content, name, limits.SNAPSHOT_BYTES)
+            returns = parse(self.forecaster.catalog, name, content)
+            forecast = self.forecaster.update(returns, strict=False)
+            issue = Issue.of(returns, forecast, fetched.time)
+            self._succession.admit(issue, is_repeat=mark in self._seen)
+            self.board.show(forecast, number, issue)
+            self._last_good = snapshot
+        except OutOfTurn as error:
+            self.board.problem, self.board.problem_kind = f"{fetched.file or name}: {error}", error.kind
+        except (InputError, WorkError) as error:
+            self.board.problem, self.board.problem_kind = str(error), "unreadable"
+        self._seen.add(mark)
+
+    def publish(self, stopped: bool = False) -> None:
         """Each file is replaced in one step, so that a reader never gets half of it."""
-        now, then = dt.datetime.now().astimezone().replace(microsecond=0), self.board.data_time
-        age = None if then is None else max((now - dt.datetime.fromisoformat(then)).total_seconds(), 0)
-        state = {"format": FORMAT, "checked": now.isoformat(), "age_seconds": age}
-        state |= vars(self.board) | {"problem": self.problem}
-        self.files.write(STATE, json.dumps(state, allow_nan=False).encode())
-        for path, content in self.site.changes(state).items():
-            self.files.write(path, content)
-
-
-def _claim(out: Path) -> None:
-    if out.exists() and not out.is_dir():
-        raise InputError(f"--out {out} is a file, not a folder.")
-    for name in (PAGE, STATE):
-        if (out / name).exists() and not (out / SNAPSHOTS).is_dir():
-            raise InputError(f"--out {out} holds {name}, which is not from watch. Use another folder.")
-    (out / SNAPSHOTS).mkdir(parents=True, exist_ok=True)
+        now, board = dt.datetime.now().astimezone().replace(microsecond=0), self.board
+        board.problem_since = (board.problem_since or now.isoformat()) if self.problem else None
+        then = board.data_time and dt.datetime.fromisoformat(board.data_time)
+        age = max((now - then).total_seconds(), 0) if then else None
+        state = {"format": FORMAT, "checked": now.isoformat(), "age_seconds": age, "interval": self.interval}
+        state |= (
+            {"stopped": stopped}
+            | vars(board)
+            | ({"problem": self.outage, "problem_kind": "unreachable"} if self.outage else {})
+        )
+        self.folder.write({STATE: to_json(state, inf_nan_mode="null"), **self.site.changes(state)})
 
 
 def watch(
@@ -122,18 +160,28 @@ def watch(
     elif not 0 < interval <= 86400:
         raise InputError(f"The interval must be over 0 and at most 86,400 seconds, not {interval:g}.")
     forecaster = grid if isinstance(grid, Forecaster) else Forecaster.from_grid(grid)
-    watcher = Watcher(forecaster, source, Path(out).expanduser())
-    with suppress(KeyboardInterrupt):
-        for poll in itertools.count(1):
-            has_news = watcher.poll()
-            is_last = source.is_over or (polls is not None and poll >= polls)
-            if has_news or is_last or interval:
-                watcher.publish()
-            if has_news:
-                on_news(watcher)
-            if is_last:
-                if not watcher.board.votes:
-                    raise InputError(f"No snapshot gave a forecast. {watcher.problem or ''}".strip())
-                break
-            time.sleep(source.pause(interval))
+    out = Path(out).expanduser()
+    with sole_use_of(out):
+        watcher = Watcher(forecaster, source, out, interval)
+        try:
+            with suppress(KeyboardInterrupt):
+                _follow(watcher, polls, on_news)
+        finally:
+            watcher.publish(stopped=True)
     return pd.DataFrame(watcher.board.history)
+
+
+def _follow(watcher: Watcher, polls: int | None, on_news: Callable[[Watcher], None]) -> None:
+    source, interval = watcher.feed, watcher.interval
+    for poll in itertools.count(1):
+        has_news = watcher.poll()
+        is_last = source.is_over or (polls is not None and poll >= polls)
+        if (has_news or interval) and not is_last:
+            watcher.publish()
+        if has_news:
+            on_news(watcher)
+        if is_last:
+            if not watcher.board.votes:
+                raise InputError(f"No snapshot gave a forecast. {watcher.problem or ''}".strip())
+            break
+        time.sleep(source.pause(interval))

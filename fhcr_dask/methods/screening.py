@@ -14,7 +14,6 @@ from fhcr_dask.core.method import Part, Training
 from fhcr_dask.methods.shared.conditioning import Factors
 from fhcr_dask.methods.shared.gaps import complete
 
-SWAPPED, SLIPPED, TOO_MANY, UNUSUAL = "swapped", "slipped digit", "more votes than voters", "unusual"
 _FACTORS, _MOST_GROUPS, _HALF_LIFE = 20, 100, 60
 _FOLDS = 5
 _PRIOR_RETURNS = 8  # that the vote's volatility is assumed to have been seen in
@@ -77,3 +76,9 @@ class LeftOut:
         squares = np.minimum(np.square(error) * self.precision, 9)
         volatility = (squares.sum() - squares + _PRIOR_RETURNS) / (len(z) - 1 + _PRIOR_RETURNS)
         return z - error, np.sqrt(volatility / self.precision)
+
+    def cost(self, z: Array) -> Array:
+        """Minus the log likelihood of each column, but for a constant. The vote's volatility is unknown."""
+        residual = z - self.centre[:, None]
+        distance = (residual * self.factors.solve(residual, residual / self.noise[:, None])).sum(0)
+        return (len(z) + _PRIOR_RETURNS) / 2 * np.log(distance + _PRIOR_RETURNS)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +20,14 @@ class Question:
     official: float | None = None  # its own national share of yes votes, as a fraction
 
 
+class Rivalry(NamedTuple):
+    """Two votes of which only one can come into force: the first, if both pass and so does `tie_break`."""
+
+    first: str
+    second: str
+    tie_break: str
+
+
 @dataclass(frozen=True, eq=False)
 class Bulletin:
     """One snapshot of a feed."""
@@ -30,6 +38,7 @@ class Bulletin:
     questions: dict[str, Question] = field(default_factory=dict)  # by vote
     group_names: dict[str, str] = field(default_factory=dict)
     lists_all: bool = False  # whether a region that it does not list takes no part
+    rivalries: list[Rivalry] = field(default_factory=list)
 
 
 class FeedParser:

@@ -49,7 +49,7 @@ def predict(
     forecaster = forecaster_of(grid, method, rule, before, storage)
 
     from fhcr_dask.live.forecast import check_target
-    from fhcr_dask.report.live.text import forecast_text
+    from fhcr_dask.live.text import forecast_text
     from fhcr_dask.store.text import csv_bytes
 
     if out is not None:

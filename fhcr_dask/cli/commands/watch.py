@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -38,13 +39,15 @@ def watch(
     forecaster = forecaster_of(grid, method, rule, before, storage)
 
     from fhcr_dask.live import watch as watching
+    from fhcr_dask.report.live.site import PAGE
 
-    print(f"Page: {out / watching.PAGE}", file=sys.stderr)
+    print(f"Page: {out / PAGE}", file=sys.stderr)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the page says that it has stopped
     watching.watch(forecaster, feed, out=out, interval=interval, polls=polls, on_news=_print_news)
 
 
 def _print_news(watcher: Watcher) -> None:
-    from fhcr_dask.report.live.text import headline
+    from fhcr_dask.live.text import headline
 
     board = watcher.board
     if watcher.problem:

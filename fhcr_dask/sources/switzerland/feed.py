@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from fhcr_dask.core.errors import InputError
-from fhcr_dask.sources.parsers import Bulletin, FeedParser, Question
+from fhcr_dask.sources.parsers import Bulletin, FeedParser, Question, Rivalry
 from fhcr_dask.tables import limits
 from fhcr_dask.tables.content import unpack
 
@@ -97,6 +97,7 @@ def parse_snapshot(content: bytes, name: str = "The snapshot") -> Bulletin:
         {str(vote.number): _question(vote) for vote in votes},
         {str(canton.number): canton.name for canton in votes[0].kantone},
         lists_all=True,
+        rivalries=_rivalries([str(vote.number) for vote in votes]),
     )
 
 
@@ -109,11 +110,16 @@ def _question(vote: _Vote) -> Question:
     titles = {title.language: title.text.strip() for title in vote.titles if title.text}
     title, result = titles.get("en") or next(iter(titles.values()), ""), vote.resultat
     official = result.yes / (result.yes + result.no) if result.counted and result.yes and result.no else None
+    rule = "swiss" if vote.double_majority else "popular"
     if is_tie_break(str(vote.number)):
-        return Question(
-            f"{title} (tie-break: yes stands for the first option)", "popular", result.counted, official
-        )
-    return Question(title, "swiss" if vote.double_majority else "popular", result.counted, official)
+        title, rule = f"{title} (tie-break: yes stands for the initiative)", "swiss-tie-break"
+    return Question(title, rule, result.counted, official)
+
+
+def _rivalries(votes: list[str]) -> list[Rivalry]:
+    """An initiative, its counter-proposal and their tie-break end in 1, 2 and 3."""
+    trios = (Rivalry(f"{vote[:-1]}1", f"{vote[:-1]}2", vote) for vote in filter(is_tie_break, votes))
+    return [trio for trio in trios if {*trio} <= {*votes}]
 
 
 def _returns(votes: list[_Vote], name: str) -> pd.DataFrame:

@@ -4,7 +4,8 @@ import numpy as np
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.errors import InputError
-from fhcr_dask.decisions.majorities import Decision, GroupMajority
+from fhcr_dask.core.totals import Results
+from fhcr_dask.decisions.majorities import HALF, Decision, GroupMajority
 from fhcr_dask.tables.labels import fold
 
 # In the order of their official numbers.
@@ -23,10 +24,30 @@ _NUMBERS = {
 }
 
 
+class TieBreak(GroupMajority):
+    """The first option wins if its percentages of the people and of the cantons add up to more.
+
+    That is Article 139b of the Constitution, and also holds where both agree.
+    """
+
+    def passes(self, results: Results) -> Array:
+        lead = np.sign(np.nan_to_num(results("groups").value - 0.5).round(12))
+        of_cantons = np.einsum("dgv,g->dv", lead, self.weights) / self.weights.sum()
+        return results("nation").value[:, 0] + of_cantons / 2 > HALF
+
+
+def tie_break(groups: Array, weights: Array) -> Decision:
+    return TieBreak(weights=_cantonal_votes(groups))
+
+
 def double_majority(groups: Array, weights: Array) -> Decision:
-    return GroupMajority(
-        "swiss", weights=np.where(np.isin(_canton_numbers(groups.tolist()), _HALF_CANTONS), 0.5, 1)
-    )
+    return GroupMajority("swiss", weights=_cantonal_votes(groups))
+
+
+def _cantonal_votes(groups: Array) -> Array:
+    votes, is_named = np.zeros(len(groups)), groups != ""
+    votes[is_named] = np.where(np.isin(_canton_numbers(groups[is_named].tolist()), _HALF_CANTONS), 0.5, 1)
+    return votes
 
 
 def _canton_numbers(groups: list[str]) -> list[int]:

@@ -1,0 +1,1 @@
+"""From a source's returns to a `Count` and its `Totals`, for live forecasts and recorded nights alike."""

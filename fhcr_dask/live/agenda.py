@@ -1,0 +1,86 @@
+"""What is known of the coming votes before any returns: their features, days and titles."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from fhcr_dask.core.panel import Panel
+from fhcr_dask.tables.coming import ComingVotes
+from fhcr_dask.tables.content import without_sheet
+from fhcr_dask.tables.labels import fold
+from fhcr_dask.tables.returns import Returns, read_vote_features
+from fhcr_dask.tables.spec import Reading
+
+
+class Converted(NamedTuple):
+    """A file that `read` turns into a table like `votes`."""
+
+    path: Path
+    read: Callable[[Path], pd.DataFrame]
+
+
+VotesTable: TypeAlias = str | Path | pd.DataFrame | Converted
+
+
+class Agenda:
+    """The returns come first, then each table in turn, then the data. An edited file is read again."""
+
+    def __init__(self, panel: Panel, tables: Sequence[VotesTable], reading: Reading) -> None:
+        self._panel, self._tables, self._reading = panel, tables, reading
+        self._places = {fold(vote): place for place, vote in enumerate(panel.votes.tolist())}
+        self._read: dict[tuple[str, ...], tuple[object, ComingVotes]] = {}
+
+    def stamp(self) -> object:
+        """Changes when any of the files does."""
+        given = (table.path if isinstance(table, Converted) else table for table in self._tables)
+        paths = [without_sheet(Path(path))[0] for path in given if isinstance(path, str | Path)]
+        return [(path.stat().st_mtime_ns, path.stat().st_size) if path.is_file() else None for path in paths]
+
+    def place_of(self, vote: str) -> int:
+        """Among the data's votes; their number if it is none of them."""
+        return self._places.get(fold(vote), self._panel.n_votes)
+
+    def is_known(self, vote: str) -> bool:
+        features, days, titles = self._listed((vote,))
+        return fold(vote) in self._places or bool(
+            np.isfinite(features).any() or ~np.isnat(days[0]) or titles[0]
+        )
+
+    def facts(self, returns: Returns) -> ComingVotes:
+        return _either(
+            ComingVotes(returns.vote_features, returns.days, returns.titles), self._listed(returns.votes)
+        )
+
+    def _listed(self, votes: tuple[str, ...]) -> ComingVotes:
+        stamp = self.stamp()
+        if votes not in self._read or self._read[votes][0] != stamp:
+            tables = (
+                table.read(table.path) if isinstance(table, Converted) else table for table in self._tables
+            )
+            found = [read_vote_features(table, list(votes), self._panel, self._reading) for table in tables]
+            self._read[votes] = stamp, reduce(_either, [*found, self._in_the_data(votes)])
+        return self._read[votes][1]
+
+    def _in_the_data(self, votes: tuple[str, ...]) -> ComingVotes:
+        panel, places = self._panel, list(map(self.place_of, votes))
+        features = np.vstack([panel.vote_features, np.full(panel.vote_features.shape[1], np.nan)])
+        days, titles = (
+            np.full(panel.n_votes + 1, "NaT", "datetime64[D]"),
+            np.full(panel.n_votes + 1, "", object),
+        )
+        if panel.dates is not None:
+            days[:-1] = panel.dates
+        if panel.vote_names is not None:
+            titles[:-1] = panel.vote_names
+        return ComingVotes(features[places], days[places], tuple(titles[places]))
+
+
+def _either(first: ComingVotes, second: ComingVotes) -> ComingVotes:
+    """Of two days the earlier holds, so that nothing of either is trained on."""
+    titles = tuple(one or other for one, other in zip(first.titles, second.titles, strict=True))
+    features = np.where(np.isnan(first.features), second.features, first.features)
+    return ComingVotes(features, np.fmin(first.days, second.days), titles)

@@ -1,0 +1,156 @@
+"""Whether a snapshot may follow the last good one: it must be whole, no older, and of the same votes."""
+
+import datetime as dt
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from fhcr_dask.core.errors import InputError
+from fhcr_dask.live.forecast import Forecast
+from fhcr_dask.live.vote import VoteForecast
+from fhcr_dask.sources.parsers import Bulletin
+from fhcr_dask.tables.files import Named
+from fhcr_dask.tables.returns import UNNAMED_VOTE
+
+_FEW_ROWS = 0.02  # of those listed: so many may vanish unannounced, as when wrong returns are deleted
+_CLOCKS_DIFFER = dt.timedelta(minutes=1)
+_BINARY = (b"PAR1", b"PK", b"\xd0\xcf", b"\xff\xfe", b"\xfe\xff")  # these show a cut by themselves
+
+
+class OutOfTurn(InputError):
+    def __init__(self, kind: str, text: str) -> None:
+        super().__init__(text)
+        self.kind = kind
+
+
+@dataclass(frozen=True, eq=False)
+class Issue:
+    """A snapshot, as far as the next one is judged by it."""
+
+    time: dt.datetime
+    is_stamped: bool  # whether the time is its own, and not that of its file
+    day: dt.date | None
+    text: bytes  # empty unless it is a table in plain text
+    votes: dict[str, pd.DataFrame]  # for each listed region: its `group`, and its `votes` so far
+    is_final: bool
+
+    @classmethod
+    def of(cls, returns: Named | Bulletin, forecast: Forecast, published: dt.datetime) -> Self:
+        stamp = returns.time if isinstance(returns, Bulletin) else None
+        time = stamp or published.replace(microsecond=0)
+        content = returns.content if isinstance(returns, Named) else b""
+        return cls(
+            time if stamp and stamp.tzinfo else time.astimezone(),
+            stamp is not None,
+            forecast.day,
+            content if isinstance(content, bytes) and not content.startswith(_BINARY) else b"",
+            {vote.vote: _listing(vote) for vote in forecast.votes},
+            all(vote.is_final for vote in forecast.votes),
+        )
+
+    @property
+    def lacks_line_break(self) -> bool:
+        return bool(self.text) and not self.text.endswith((b"\n", b"\r"))
+
+
+def _listing(vote: VoteForecast) -> pd.DataFrame:
+    places = vote.screened.places
+    votes = np.where(np.isnan(places.values[:, 0]), 0, np.nan_to_num(places.valid, nan=1))
+    groups = np.append(places.group_names, "")[places.group]
+    return pd.DataFrame({"group": groups, "votes": votes}, index=places.region.astype(object))[
+        places.is_listed
+    ]
+
+
+class Succession:
+    """A seeming accident is believed once a further snapshot has the same one, and more votes."""
+
+    def __init__(self) -> None:
+        self._last: Issue | None = None
+        self._doubted: tuple[str, Issue] | None = None  # the latest accident, and the snapshot that had it
+
+    def admit(self, issue: Issue, is_repeat: bool) -> None:
+        """Raise `OutOfTurn` unless it follows. `is_repeat` says that the same bytes have come before."""
+        if issue.is_stamped and issue.time - dt.timedelta(days=1) > dt.datetime.now(dt.UTC):
+            raise OutOfTurn(
+                "unreadable", f"it is stamped {issue.time:%Y-%m-%d %H:%M}, which is in the future."
+            )
+        if (last := self._last) is not None and not _starts_anew(last, issue):
+            _check_votes(last, issue)
+            _check_age(last, issue, is_repeat)
+            self._check_whole(last, issue)
+        self._last, self._doubted = issue, None
+
+    def _check_whole(self, last: Issue, issue: Issue) -> None:
+        if (
+            issue.lacks_line_break
+            and last.text.startswith(issue.text)
+            and last.text.strip() != issue.text.strip()
+        ):
+            raise OutOfTurn("unreadable", "it is the last snapshot, cut short.")
+        if loss := _sudden_loss(last, issue):
+            accident = OutOfTurn("incomplete", loss)
+        elif issue.lacks_line_break and last.text and not last.lacks_line_break:
+            accident = OutOfTurn(
+                "unreadable", "it seems cut short. If it is whole, end it with a line break."
+            )
+        else:
+            return
+        doubted, self._doubted = self._doubted, (str(accident), issue)
+        if doubted is None or doubted[0] != str(accident) or not _changes(doubted[1], issue).gt(0).any():
+            raise accident
+
+
+def _starts_anew(last: Issue, issue: Issue) -> bool:
+    """After a file that named no vote; or once a count is final, and a later voting day has come."""
+    if list(last.votes) == [UNNAMED_VOTE] and last.votes[UNNAMED_VOTE].empty:
+        return True
+    return bool(last.is_final and last.day and issue.day and last.day < issue.day <= issue.time.date())
+
+
+def _check_votes(last: Issue, issue: Issue) -> None:
+    cure = "To follow another count, use another --out."
+    if last.day and issue.day and issue.day != last.day:
+        raise OutOfTurn("other_vote", f"it is of the voting day {issue.day}, not {last.day}. {cure}")
+    if lacking := [vote for vote in last.votes if vote not in issue.votes]:
+        if len(lacking) == len(last.votes) and UNNAMED_VOTE not in issue.votes:
+            raise OutOfTurn(
+                "other_vote", f'it is of the vote "{next(iter(issue.votes))}", not "{lacking[0]}". {cure}'
+            )
+        raise OutOfTurn("incomplete", f'it lacks the vote "{lacking[0]}".')
+
+
+def _check_age(last: Issue, issue: Issue, is_repeat: bool) -> None:
+    changes = _changes(last, issue)
+    has_grown = changes.gt(0).any()
+    is_earlier = issue.time < last.time - (dt.timedelta() if issue.is_stamped else _CLOCKS_DIFFER)
+    if is_earlier and (issue.is_stamped or (changes.lt(0).any() and not has_grown)):
+        raise OutOfTurn(
+            "older", f"it is stale: it is from {issue.time:%Y-%m-%d %H:%M:%S}, before the last one."
+        )
+    # Taking back the one latest return gives an earlier file again, and is no accident.
+    if is_repeat and changes[changes < 0].index.get_level_values(1).nunique() > 1:
+        raise OutOfTurn("older", "it is stale: it is a copy of an earlier snapshot.")
+
+
+def _changes(last: Issue, issue: Issue) -> pd.Series:
+    """In each region's votes, by vote and region."""
+    before, after = (pd.concat(each.votes)["votes"].astype(float) for each in (last, issue))
+    return after.sub(before, fill_value=0)
+
+
+def _sudden_loss(last: Issue, issue: Issue) -> str | None:
+    """A source withdraws a return by listing its region with no votes. Rows that vanish are suspect."""
+    for vote, before in last.votes.items():
+        after = issue.votes[vote]
+        lacking, had_votes = before[~before.index.isin(after.index)], before.index[before["votes"] > 0]
+        withdrawn = had_votes.difference(after.index[after["votes"] > 0])
+        if len(lacking) > max(1, _FEW_ROWS * len(before)):
+            return f'it lacks {len(lacking):,} regions that vote "{vote}" had, such as "{lacking.index[0]}".'
+        if len(lacking) > 1 and (groups := set(lacking["group"]) - set(after["group"]) - {""}):
+            return f'it lacks all of "{min(groups)}" in vote "{vote}".'
+        if 2 * len(withdrawn) > max(len(had_votes), 2):
+            return f'it has no votes for {len(withdrawn):,} regions that had some in vote "{vote}".'
+    return None
