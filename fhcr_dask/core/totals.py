@@ -131,6 +131,11 @@ class Totals(Memo):
         return self.at(level).draws
 
     @cached_property
+    def doubt_sizes(self) -> Array:
+        """Draws x doubts: the multiple of each doubt's change that a draw holds, at every level."""
+        return np.stack([_doubt_draws(i, doubt.chance) for i, doubt in enumerate(self.doubts)], 1)
+
+    @cached_property
     def open_mean(self) -> Array:
         """Places x columns. A newcomer is expected to vote as its group does or, without one, the nation."""
         mean, count = self.prediction.mean, self.count
@@ -232,8 +237,7 @@ class Total:
         value, weight = self._with(totals.prediction.uncertainty.draws(self._level, self.open_mean))
         if totals.doubts:
             changes = np.stack([self.moved_by(doubt) for doubt in totals.doubts])
-            sizes = np.stack([_doubt_draws(i, doubt.chance) for i, doubt in enumerate(totals.doubts)], 1)
-            value = totals.outcome.possible(value + np.tensordot(sizes, changes, 1))
+            value = totals.outcome.possible(value + np.tensordot(totals.doubt_sizes, changes, 1))
         return Result(value, np.broadcast_to(weight, value.shape))
 
     def quantiles(self, levels: Array) -> Array:

@@ -1,17 +1,17 @@
 """When a race may be called: its chance passes a threshold, however the doubtful returns turn out."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.outcome import COMPOSITION
 from fhcr_dask.core.prediction import DRAWS, Level
-from fhcr_dask.core.totals import Doubt, Result, Results, Totals
+from fhcr_dask.core.totals import Doubt, Results, Totals
 from fhcr_dask.decisions.majorities import HALF, POPULAR, Decision
 from fhcr_dask.decisions.seat_forecast import SeatForecast
-from fhcr_dask.decisions.winners import NOBODY, TIED, first_chances, sole_leader
+from fhcr_dask.decisions.winners import NOBODY, TIED, first_chances, shifted, sole_leader
 
 CALL_AT = 99.5  # percent
 YES, NO = 0, 1
@@ -50,9 +50,9 @@ class Races:
         if level == "regions":
             is_safe = self._safe_regions(favourites, needed)
         else:
-            is_safe = self._chance(self.totals.draws, level, favourites) >= needed
+            is_safe = self._chance(level, favourites) >= needed
             if self._doubtful and is_safe.any():
-                is_safe &= self._chance(self._at_worst(favourites), level, favourites) >= needed
+                is_safe &= self._chance(level, favourites, at_worst=True) >= needed
         return np.where(is_safe, favourites, NOBODY)
 
     @property
@@ -70,24 +70,17 @@ class Races:
         normal = [doubt for doubt in totals.doubts if doubt.chance is None]
         return Totals(totals.training, totals.count, totals.prediction, normal)
 
-    def _chance(self, draws: Results, level: Level, favourites: Array) -> Array:
+    def _chance(self, level: Level, favourites: Array, at_worst: bool = False) -> Array:
+        """`at_worst`: if every doubt that would harm a favourite came true, and no other."""
+        harm = partial(self._harm, favourites=favourites)
         if level == "nation" and self.seats is not None:
-            is_kept = draws == self.totals.draws
-            drawn = self.seats.draws if is_kept else self.seats.chamber.allocate(draws, self.seats.ties)
+            drawn = self.seats.allocate(self._as_reported, harm) if at_worst else self.seats.draws
             return (sole_leader(drawn.seats)[:, None, None] == favourites).mean(0)
+        draws = shifted(self._as_reported.draws, harm) if at_worst else self.totals.draws
         if self._is_election:
             return (draws(level).value.argmax(2)[..., None] == favourites).mean(0)
         p_yes = self.decision.chance(draws) if level == "nation" else (draws(level).value > HALF).mean(0)
         return np.where(favourites == YES, p_yes, 1 - p_yes)
-
-    def _at_worst(self, favourites: Array) -> Results:
-        """The draws, if every doubt that would harm a favourite came true, and no other."""
-
-        def draws(level: Level) -> Result:
-            value, weight = self._as_reported.draws(level)
-            return Result(value + self._harm(level, favourites), weight)
-
-        return draws
 
     def _harm(self, level: Level, favourites: Array) -> Array:
         harm = np.zeros_like(self.totals.at(level).estimate)

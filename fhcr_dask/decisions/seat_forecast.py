@@ -1,15 +1,19 @@
 """What a forecast says of seats. Backtests score it, and live forecasts publish it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from fhcr_dask.core.arrays import Array, Arrays
+from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.prediction import Level
 from fhcr_dask.core.totals import INTERVAL, Totals
 from fhcr_dask.decisions.seat_law import SeatLaw, marked
 from fhcr_dask.decisions.seats import Allocation, Chamber
-from fhcr_dask.decisions.winners import may_grow, sole_leader
+from fhcr_dask.decisions.winners import may_grow, region_leaders, shifted, sole_leader
+
+MOST_CELLS, MOST_LED_CELLS = 10_000, 100_000  # regions x parties: either takes about 2 GiB
 
 
 class SeatForecast:
@@ -24,7 +28,26 @@ class SeatForecast:
 
     @cached_property
     def draws(self) -> Allocation:
-        return self.chamber.allocate(self._totals.draws, self.ties)
+        return self.allocate(self._totals)
+
+    def allocate(self, totals: Totals, shift: Callable[[Level], Array] | None = None) -> Allocation:
+        """The draws of these totals, with `shift` added to the shares of each level."""
+        chamber = self.chamber
+        if chamber.law.level == "regions":
+            self._check_size()
+            if chamber.goes_by_leaders:
+                leaders = region_leaders(totals, shift and shift("regions"))
+                return chamber.by_leaders(leaders, totals.at("regions").weight[:, 0] > 0, self.ties)
+        return chamber.allocate(shifted(totals.draws, shift) if shift else totals.draws, self.ties)
+
+    def _check_size(self) -> None:
+        regions, parties = len(self.chamber.districts), len(self.chamber.parties)
+        most = MOST_LED_CELLS if self.chamber.goes_by_leaders else MOST_CELLS
+        if regions * parties > most:
+            raise InputError(
+                f'[seats]: per = "region" draws {regions:,} regions x {parties} parties, but this rule '
+                f'takes at most {most:,} such pairs. Use per = "group", or sum small parties as "Other".'
+            )
 
     @cached_property
     def size(self) -> int:

@@ -49,11 +49,14 @@ class Chamber:
         self._seats = np.array([*law.seats, *[law.newcomer_seats] * len(newcomers)])
         self._needed = law.shares_needed(parties)
 
+    @property
+    def goes_by_leaders(self) -> bool:
+        """Plain plurality, for which it is enough to know who leads in each district."""
+        law = self.law
+        return type(law.rule) is Plurality and not (self._needed.any() or law.counts_in or law.shared_seats)
+
     def allocate(self, results: Results, ties: Sequence[Tie] = ()) -> Allocation:
         """The draws take turns at the ways in which the lots for these ties can fall."""
-        law = self.law
-        if type(law.rule) is Plurality and not (self._needed.any() or law.counts_in or law.shared_seats):
-            return self._by_leaders(results(law.level), ties)
         contest, qualified = self._contest(results)
         if ties:
             seats = np.empty((len(contest.votes), len(self.parties)), int)
@@ -62,19 +65,18 @@ class Chamber:
                 seats[draws] = self._fill(contest, draws, *lot).sum(1)
         else:
             seats = np.einsum("dgp->dp", self._fill(contest))
-        size = np.maximum(law.shared_seats or contest.seats.sum(1), seats.sum(1))
+        size = np.maximum(self.law.shared_seats or contest.seats.sum(1), seats.sum(1))
         return Allocation(seats, size, qualified)
 
-    def _by_leaders(self, result: Result, ties: Sequence[Tie]) -> Allocation:
-        """Plain plurality in one pass, as the draws of hundreds of districts are too many to copy."""
-        leaders = result.value.argmax(2)
+    def by_leaders(self, leaders: Array, has_votes: Array, ties: Sequence[Tie]) -> Allocation:
+        """The same from draws x districts, for a chamber that `goes_by_leaders`."""
+        leaders = leaders.astype(int, order="C")
         n_draws, n_parties = len(leaders), len(self.parties)
         random = np.random.default_rng(0)
         for tie in ties:
-            district = 0 if tie.district is None else self.districts.tolist().index(tie.district)
+            district = self.districts.tolist().index(tie.district)
             rivals = np.flatnonzero(np.isin(self.parties, tie.parties))
             leaders[:, district] = random.permutation(np.resize(rivals, n_draws))
-        has_votes = result.weight[0, :, 0] > 0
         leaders += n_parties * np.arange(n_draws)[:, None]
         at_stake = np.tile((self._seats * has_votes).astype(float), n_draws)
         seats = np.bincount(leaders.ravel(), at_stake, n_draws * n_parties).astype(int).reshape(n_draws, -1)

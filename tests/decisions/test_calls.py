@@ -83,11 +83,14 @@ def test_the_whole_vote_goes_by_its_rule():
     assert called(totals_of(panel), "nation", decision=double) == [NO]
     assert called(totals_of(panel, doubts=[doubt(panel, 1, 0.1)]), "nation", decision=double) == [NOBODY]
 
-    panel = two_parties(shares, "abc")
-    for doubts, winner in (([], 1), ([doubt(panel, 1, 0.1)], NOBODY)):
+
+@pytest.mark.parametrize("per", ["group", "region"])
+def test_an_election_goes_to_the_most_seats(per):
+    panel = two_parties([0.9, 0.45, 0.45], "abc")
+    law = law_of(panel, f'rule = "plurality"\nper = "{per}"')
+    for doubts, winner in (([], 1), ([doubt(panel, 1, 0.04, 0.5)], 1), ([doubt(panel, 1, 0.1)], NOBODY)):
         totals = totals_of(panel, doubts=doubts)
-        seats = SeatForecast(law_of(panel, 'rule = "plurality"\nper = "group"'), totals, panel.parties)
-        assert called(totals, "nation", seats=seats) == [winner]
+        assert called(totals, "nation", seats=SeatForecast(law, totals, panel.parties)) == [winner]
 
 
 @pytest.mark.parametrize("level", ["groups", "regions"])

@@ -1,13 +1,19 @@
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from fhcr_dask import InputError
+from fhcr_dask import InputError, Training
 from fhcr_dask.catalog.names import Catalog
 from fhcr_dask.catalog.plugins import Plugin
+from fhcr_dask.core.count import State, reveal
+from fhcr_dask.core.totals import Doubt, Totals
 from fhcr_dask.decisions.seats import Tie
+from fhcr_dask.decisions.winners import region_leaders
+from fhcr_dask.sources.synthetic_election import synthetic_election
+from tests.building import build
 from tests.elections import election, law_of, seats_of
 
 # Of 1,000 votes, A has 48%, B 34%, C 4%, D 5% and Other 9%. C has 10% in the north.
@@ -45,11 +51,12 @@ def test_a_complete_count_gives_the_seats_of_the_law(law, seats):
 
 
 @pytest.mark.parametrize("rule", ["plurality", "dhondt", "sainte-lague", "hare", "droop", "imperiali"])
-def test_a_tie_is_stated_and_drawn_by_lot(rule):
+@pytest.mark.parametrize(("per", "first"), [("group", "x"), ("region", "r0")])
+def test_a_tie_is_stated_and_drawn_by_lot(rule, per, first):
     panel = election([[1001, 7, 1001], [5, 700, 9]], groups="xy")
-    forecast = seats_of(panel, f'rule = "{rule}"\nper = "group"')
-    assert forecast.ties == [Tie("x", ("A", "C"), 1)]
-    assert str(forecast.ties[0]).startswith("A and C are tied for a seat in x")
+    forecast = seats_of(panel, f'rule = "{rule}"\nper = "{per}"')
+    assert forecast.ties == [Tie(first, ("A", "C"), 1)]
+    assert str(forecast.ties[0]).startswith(f"A and C are tied for a seat in {first}")
     columns = forecast.parties()
     assert (columns["seats"].tolist(), columns["seats_high"].tolist()) == ([0, 1, 0], [1, 1, 1])
     assert forecast.draws.seats.mean(0).tolist() == [0.5, 1, 0.5]
@@ -164,9 +171,31 @@ def test_a_bad_law_is_named(law, message):
     ("answer", "message"),
     [("contest.seats", "gave the shape"), ("contest.votes / 7", "not whole"), ("1 / 0", "ZeroDivisionError")],
 )
-def test_a_faulty_plug_in_is_named(answer, message):
+def test_a_faulty_plug_in_is_named(tmp_path, answer, message):
     source = (
         f"from fhcr_dask import SeatRule\nclass Mine(SeatRule):\n  allocate = lambda _, contest: {answer}"
     )
+    (tmp_path / "mine.py").write_text(source)
     with pytest.raises(InputError, match=f"Mine.*{message}"):
-        seats_of(COUNTRY, 'rule = "Mine"', catalog=Catalog([Plugin("mine.py", source)]))
+        seats_of(COUNTRY, 'rule = "Mine"', catalog=Catalog([Plugin.read(tmp_path / "mine.py")]))
+
+
+def test_the_leaders_of_regions_are_those_of_their_full_draws():
+    panel = synthetic_election(60)
+    training, count = Training(panel.select(slice(-1))), reveal(panel.select(slice(-1, None)), np.arange(20))
+    is_partial = np.arange(60) < 8
+    count = replace(count, state=np.where(is_partial, State.PARTIAL, count.state))
+    count = replace(count, valid=count.valid * np.where(is_partial, 0.3, 1)[:, None])
+    change = np.zeros(count.values.shape)
+    change[5:25] = np.roll(count.values, 1, 1)[5:25] / 2 - count.values[5:25] / 2
+    doubts = [Doubt(np.nan_to_num(change), 0.3)]
+    totals = Totals(training, count, training.predict(build("Best"), count.evidence), doubts)
+    plain = totals.draws("regions").value.argmax(2)
+    assert np.ptp(plain[:, :8], axis=0).any() and np.ptp(plain[:, 8:20], axis=0).any()
+    assert (region_leaders(totals) == plain).mean() > 0.999
+
+
+def test_too_many_regions_are_refused():
+    forecast = seats_of(election(np.tile([3, 2, 1], (3400, 1))), 'rule = "dhondt"\nper = "region"')
+    with pytest.raises(InputError, match="3,400 regions x 3 parties"):
+        forecast.parties()
