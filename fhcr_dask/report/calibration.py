@@ -10,7 +10,7 @@ from fhcr_dask.report.blocks import metric_figure
 from fhcr_dask.report.exhibits import Figure, FigureTable, Group, Section, TableCell
 from fhcr_dask.report.findings import Standings
 from fhcr_dask.report.layout import Layout
-from fhcr_dask.report.words import listed
+from fhcr_dask.report.words import stages
 
 _LEVELS, _STATED = (50, 70, 90), 90
 _PLACES = {"": "Regions", "national_": "The national result", "seat_": "Seats"}  # by their metrics' prefix
@@ -74,8 +74,8 @@ def _table(standings: Standings, held: pd.DataFrame) -> FigureTable:
 
 def _weak_stages(layout: Layout) -> str:
     line = layout.ranking("rmse")[0]
-    steps = [f"{n:,}" for n in layout.n_known[layout["coverage_90_high"][line] < _STATED]]
-    return f"Its regions' intervals are too narrow at N_k = {listed(steps, 8)}." if steps else ""
+    steps = layout.n_known[layout["coverage_90_high"][line] < _STATED].tolist()
+    return f"Its regions' intervals are too narrow at {stages(steps)}." if steps else ""
 
 
 def _figures(standings: Standings, layout: Layout, prefix: str) -> Iterator[Figure]:

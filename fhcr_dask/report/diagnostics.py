@@ -10,14 +10,14 @@ from fhcr_dask.report.blocks import FEW_ROWS, LABELS, MOST_STAGES, offered_metri
 from fhcr_dask.report.exhibits import STAGE, Figure, FigureTable, Group, Section, TableCell
 from fhcr_dask.report.findings import Standings
 from fhcr_dask.report.layout import Layout
-from fhcr_dask.report.words import capital, decimals, listed
+from fhcr_dask.report.words import capital, decimals, stages
 from fhcr_dask.significance.results import counted
 
 HARDEST = 10
 _BY_VOTE = ("rmse", "national_mae", "national_error", "wrong_winners", "seat_error")
 
 
-def _stages(standings: Standings) -> list[int]:
+def _choices(standings: Standings) -> list[int]:
     """The N_k from which the reader can choose."""
     own = standings.own_n_known
     return sorted({standings.middle_n_known, *(own[at] for at in charts.spaced(len(own), MOST_STAGES))})
@@ -34,7 +34,7 @@ def one_stage(standings: Standings) -> Section:
     metrics, groups = offered_metrics(standings.results, layout), []
     header = ["Configuration", *(capital(standings.title(metric)) for metric in metrics)]
     places, marks = [*map(layout.places, metrics)], [*map(layout.is_best, metrics)]
-    for n_known in _stages(standings):
+    for n_known in _choices(standings):
         column = layout.n_known.searchsorted(n_known)
         lines = np.argsort(layout[standings.metric][:, column], kind="stable")
         lines = lines[np.isfinite(layout["rmse"][lines, column])]
@@ -64,8 +64,8 @@ def time(standings: Standings) -> Section | None:
     fit, predict = timings.to_numpy(float)[lines].T
     names, title = [layout.names[line] for line in lines], capital(standings.title(standings.metric))
     specs = [charts.frontier(names, seconds, values[lines], title) for seconds in (predict, fit + predict)]
-    steps = listed([f"{n:,}" for n in layout.n_known[has_all]], 8)
-    note = f"Averaged over N_k = {steps}. The dashed line joins the configurations that nothing faster beats."
+    steps = stages(layout.n_known[has_all])
+    note = f"Averaged over {steps}. The dashed line joins the configurations that nothing faster beats."
     figures = [
         Figure("time-to-predict", "Time to predict and score one vote", specs[0], note),
         Figure("time-to-fit", "Time to fit, and then predict one vote", specs[1], note),
@@ -75,8 +75,8 @@ def time(standings: Standings) -> Section | None:
 
 def hardest_votes(standings: Standings) -> Section:
     figures, leader = standings.contest.figures("rmse"), standings.layout.names[0]
-    rows, stages = figures.rows, _stages(standings)
-    places = np.flatnonzero((rows["configuration"] == standings.leader) & rows["n_known"].isin(stages))
+    rows, choices = figures.rows, _choices(standings)
+    places = np.flatnonzero((rows["configuration"] == standings.leader) & rows["n_known"].isin(choices))
     votes = standings.results.tested(figures.design).filter(["vote", "name", "date", "winner", "national"])
     if "date" in votes:
         votes = votes.assign(date=votes["date"].dt.strftime("%Y-%m-%d"))

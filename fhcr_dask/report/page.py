@@ -102,4 +102,4 @@ def _pieces(table: FigureTable) -> Iterator[Markup]:
 
 
 def _text(words: str) -> str:
-    return escape(one_line(words))
+    return escape(one_line(words)).replace("+", "+<wbr>")  # where a method's long name may break

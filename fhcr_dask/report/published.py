@@ -10,7 +10,7 @@ from fhcr_dask.report.blocks import LABELS, lines_table
 from fhcr_dask.report.exhibits import BLOCK, METRIC, Figure, Group, Section, TableCell
 from fhcr_dask.report.layout import Layout
 from fhcr_dask.report.words import capital, decimals, metric_option, title_of
-from fhcr_dask.significance.results import Block, Design, RunResults
+from fhcr_dask.significance.results import Block, Design, RunResults, counted
 
 
 def published(results: RunResults) -> Section | None:
@@ -38,7 +38,10 @@ def _groups(results: RunResults, block: Block, source: str) -> Iterator[Group]:
         points = points.drop(columns="high").rename(columns={"value": "x", "low": "y"})
         protocol = f"{capital(str(Design.of(block)))}."
         figure = Figure(
-            name, title, charts.agreement(points, source, "This run"), f"A dot is one N_k. {protocol}"
+            name,
+            title,
+            charts.agreement(points, "Published", "This run"),
+            f"A dot is one N_k. Published in {source}. {protocol}",
         )
         cells = [
             [
@@ -51,7 +54,7 @@ def _groups(results: RunResults, block: Block, source: str) -> Iterator[Group]:
         ]
         data, note = rows[["block", *LABELS, metric, column]], f"In brackets: {source}. {protocol}"
         text = (
-            f"Over {len(rows):,} figures, this run less the published one has a median of "
+            f"Over {counted(len(rows), 'figure')}, this run less the published one has a median of "
             f"{gaps.median():+z.{places}f}, from {gaps.min():+z.{places}f} to {gaps.max():+z.{places}f}."
         )
         beside = lines_table(name, title, layout, cells, np.arange(len(cells)), data, note)

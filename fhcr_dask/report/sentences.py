@@ -6,7 +6,7 @@ import numpy as np
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.report.findings import Standings
-from fhcr_dask.report.words import decimals, listed, unit_of
+from fhcr_dask.report.words import decimals, listed, stages, unit_of
 from fhcr_dask.significance.metrics import PERCENT, described
 from fhcr_dask.significance.results import counted
 
@@ -47,8 +47,8 @@ def reasons(standings: Standings) -> Iterator[str]:
         yield f"With {known} known, {names[0]} scores {value:.{places}f}."
         return
     own, other = _means(standings)
-    steps = listed([f"{n:,}" for n in layout.n_known[_shared(standings)]], 8)
-    yield f"On average over N_k = {steps}, the two score {own:.{places}f} and {other:.{places}f}."
+    steps = stages(layout.n_known[_shared(standings)])
+    yield f"On average over {steps}, the two score {own:.{places}f} and {other:.{places}f}."
     if not np.isnan(lead.margin).any():
         low, high = lead.gap[0] - lead.margin[0], lead.gap[0] + lead.margin[0]
         yield f"The 95% interval of their difference is {low:.{places}f} to {high:.{places}f}."
@@ -59,8 +59,8 @@ def reasons(standings: Standings) -> Iterator[str]:
             yield f"It is clearly ahead of {some} its {len(lead.rivals):,} rivals."
     best, is_behind = layout["is_baseline"] == 1, layout["tied"][0] == 0
     for line in np.flatnonzero((best & is_behind).any(1))[:3]:
-        steps = listed([f"{n:,}" for n in layout.n_known[best[line] & is_behind]], 8)
-        yield f"But at N_k = {steps}, {names[line]} is clearly better."
+        steps = stages(layout.n_known[best[line] & is_behind])
+        yield f"But at {steps}, {names[line]} is clearly better."
     if unmet := np.delete(names, [0, *lead.rivals]).tolist():
         yield f"It shares no N_k with {listed(unmet)}, and so is not compared there."
 

@@ -39,7 +39,8 @@ THEME: Spec = {
     "font": "Helvetica, Arial, 'Liberation Sans', sans-serif",
     "background": None,
     "view": {"stroke": None},
-    "axis": _LETTERING | {"labelColor": FAINT, "gridColor": RULE, "tickColor": GREY, "domain": False},
+    "axis": _LETTERING
+    | {"labelColor": FAINT, "gridColor": RULE, "tickColor": GREY, "domain": False, "labelSeparation": 5},
     "legend": _LETTERING
     | {"labelColor": INK, "orient": "bottom", "direction": "vertical", "labelLimit": 600, "symbolOpacity": 1},
     "title": {"anchor": "start", "color": INK, "subtitleColor": FAINT, "fontSize": 14, "offset": 12},

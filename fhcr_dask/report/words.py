@@ -1,7 +1,7 @@
 """How metrics, numbers and users' names are written."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -28,6 +28,14 @@ def metric_option(metric: str) -> str:
 def listed(names: Sequence[str], most: int = 3) -> str:
     names = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else names
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def stages(n_known: Iterable[int]) -> str:
+    """Some N_k in a sentence."""
+    steps = [f"{n:,}" for n in n_known]
+    return (
+        f"N_k = {listed(steps, 8)}" if len(steps) <= 8 else f"{len(steps)} N_k from {steps[0]} to {steps[-1]}"
+    )
 
 
 def capital(text: str) -> str:

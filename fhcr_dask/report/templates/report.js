@@ -10,7 +10,8 @@ async function draw(canvas) {
   if (spec.projection) spec.height *= Math.min(width / spec.width, 1);
   Object.assign(spec, { width, autosize: { type: "fit-x", contains: "padding" } });
   const config = structuredClone(theme);
-  config.legend.labelLimit = room - 75;
+  config.legend.labelLimit = room - 55;
+  if (room < 400) config.legend.labelExpr = "split(datum.label, ' / ')"; // the links get a line of their own
   await vegaEmbed(canvas, spec, { config, renderer: "svg", actions: false, ast: true });
   canvas.dataset.drawn = room;
 }
