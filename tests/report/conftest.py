@@ -57,6 +57,6 @@ def run(submit):
 
 @pytest.fixture(scope="session")
 def election(submit):
-    run = submit(ELECTIONS, "test_votes = 2\nn_known = [5, 20, 100]", _hostile(synthetic_election(120)))
+    run = submit(ELECTIONS, "test_votes = 2\nn_known = [5, 20, 100]", _hostile(synthetic_election(120, 5)))
     assert run.failures == {}
     return run

@@ -55,7 +55,7 @@ def test_an_election_is_compared_on_winners_and_seats(election):
 
 def test_an_election_lists_its_winning_party(election):
     votes = election.table("votes")
-    assert votes["vote"].tolist() == ["synthetic-2016", "synthetic-2020"]
+    assert votes["vote"].tolist() == ["synthetic-2020", "synthetic-2024"]
     assert votes["winner"].str.endswith(("Red", "Blue")).all()
     assert votes["national"].between(20, 50).all()
     assert np.isfinite(election.table("regions")["rmse"]).mean() > 0.9
