@@ -49,6 +49,8 @@ def reasons(standings: Standings) -> Iterator[str]:
     own, other = _means(standings)
     steps = stages(layout.n_known[_shared(standings)])
     yield f"On average over {steps}, the two score {own:.{places}f} and {other:.{places}f}."
+    if (votes := standings.contest.design.votes) > 1:
+        yield f"The leader is ahead in {lead.votes_won:,} of the {votes:,} votes."
     if not np.isnan(lead.margin).any():
         low, high = lead.gap[0] - lead.margin[0], lead.gap[0] + lead.margin[0]
         yield f"The 95% interval of their difference is {low:.{places}f} to {high:.{places}f}."

@@ -34,6 +34,7 @@ class Lead:
     rivals: Array  # their lines
     gap: Array
     margin: Array  # NaN where the run is too small for an interval
+    votes_won: int  # against the closest
 
     @property
     def is_beaten(self) -> Array:
@@ -47,4 +48,6 @@ def lead_of(figures: Figures, lines: Array) -> Lead:
     places = np.flatnonzero((lines > 0) & (beside >= 0))
     rivals, estimate = figures.pooled(places, lines[places], leading[beside[places]])
     order = np.argsort(estimate.mean, kind="stable")
-    return Lead(rivals[order], estimate.mean[order], estimate.margin()[order])
+    closest = places[np.isin(lines[places], rivals[order[:1]])]
+    by_vote = (figures.scores(closest) - figures.scores(leading[beside[closest]])).sum((0, 1))
+    return Lead(rivals[order], estimate.mean[order], estimate.margin()[order], int((by_vote > 0).sum()))

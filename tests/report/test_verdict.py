@@ -35,6 +35,7 @@ def test_the_winner_is_found_on_the_n_k_that_blocks_share(submit):
     )
     low, high = stats.ttest_rel(scores["BIAS"], scores["JBG-Ensemble"]).confidence_interval()
     assert f"their difference is {low:.2f} to {high:.2f}." in text_of(run)
+    assert f"ahead in {(scores['BIAS'] > scores['JBG-Ensemble']).sum()} of the 20 votes" in text_of(run)
     assert fhcr_dask.compare(run)["method"].iloc[0] == "JBG-Ensemble"
 
 
@@ -82,3 +83,17 @@ def test_a_band_is_drawn_whole_or_ends_in_an_arrow():
     assert "↑" not in svg and "arrow" not in note
     svg, note = band(0.0, 9000.0)
     assert svg.count(">↑<") == 2 and "arrow" in note
+
+
+ODD_RUNS = {
+    "is the only configuration": 'methods = ["BIAS"]\nn_known = [0]\ntest_votes = 1\ntrials = 1',
+    "no two configurations share an N_k": 'methods = ["BIAS"]\n[[grid]]\nmethods = ["LIN(v)"]\nn_known = [7]',
+    "wins this one vote": 'methods = ["LIN(v)", "JBG-Ensemble"]\nn_known = [100]\ntest_votes = 1\ntrials = 30',
+}
+
+
+@pytest.mark.parametrize("words", ODD_RUNS)
+def test_small_runs_claim_no_more_than_they_show(submit, tmp_path, words):
+    run = submit(ODD_RUNS[words])
+    assert words in headlines(run)[0]
+    assert "svg" in set(fhcr_dask.write_report(run, export=tmp_path, formats="svg")["format"])
