@@ -88,7 +88,7 @@ def test_a_band_is_drawn_whole_or_ends_in_an_arrow():
 ODD_RUNS = {
     "is the only configuration": 'methods = ["BIAS"]\nn_known = [0]\ntest_votes = 1\ntrials = 1',
     "no two configurations share an N_k": 'methods = ["BIAS"]\n[[grid]]\nmethods = ["LIN(v)"]\nn_known = [7]',
-    "wins this one vote": 'methods = ["LIN(v)", "JBG-Ensemble"]\nn_known = [100]\ntest_votes = 1\ntrials = 30',
+    "wins this one vote": 'methods = ["LIN(v)", "JBG-Ensemble"]\nn_known = 100\ntest_votes = 1\ntrials = 30',
 }
 
 
