@@ -14,7 +14,7 @@ from fhcr_dask.decisions.seat_forecast import SeatForecast
 from fhcr_dask.decisions.winners import NOBODY, TIED, first_chances, shifted, sole_leader
 
 CALL_AT = 99.5  # percent
-YES, NO = 0, 1
+ANSWERS, YES, NO = ("yes", "no"), 0, 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Races:
     def called(self, level: Level, call_at: float = CALL_AT) -> Array:
         """The favourites that are safe to call. There are none until some votes are counted."""
         favourites, needed = self.favourites(level), call_at / 100 - TIED
-        if not self.totals.count.has_votes.any():
+        if not self.totals.count.has_votes.any() or not favourites.size:
             return np.full_like(favourites, NOBODY)
         if level == "regions":
             is_safe = self._safe_regions(favourites, needed)

@@ -154,7 +154,7 @@ class Chamber:
             contest.districts[districts],
         )
         if self.law.shared_seats:
-            shares = largest_remainders(ordered.valid, np.array(self.law.shared_seats))
+            shares = largest_remainders(ordered.valid * (ordered.seats > 0), np.array(self.law.shared_seats))
             ordered = replace(ordered, seats=shares)
         won = _checked(self.law.rule, ordered)
         if isinstance(parties, slice) or isinstance(districts, slice):

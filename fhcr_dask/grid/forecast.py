@@ -14,6 +14,7 @@ class ForecastSpec(BaseModel):
     rules: dict[str, RuleName] = {}  # by vote
     group_weights: dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]] = {}  # any other weighs 1
     call_at: float = Field(default=99.5, gt=50, le=100)  # the chance, in percent, at which a race is called
+    calls: str | None = None  # the file in which an editor holds or forces calls
     features: str | None = None  # a table of coming votes
     swissvotes: str | None = None
     mergers: str | None = None

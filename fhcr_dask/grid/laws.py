@@ -58,6 +58,7 @@ def build_law(law: LawSpec, catalog: Catalog, panel: Panel) -> SeatLaw:
             seats[0 if law.per == "nation" else places[fold(name)]] += number
     counts_in = {places[fold(guest)]: places[fold(host)] for guest, host in law.counts_in.items()}
     seats[list(counts_in)] = 0
+    seats[np.array(districts) == ""] = 0  # regions without a group count in the nation alone
     return SeatLaw(
         _rule(law, catalog),
         _LEVELS[law.per],
@@ -140,7 +141,7 @@ def _check_districts(law: LawSpec, panel: Panel, vote: str | None, source: str) 
         if seats and fold(name) in guests:
             raise InputError(f'{source}: "{name}" has seats, but counts_in gives its votes to another.')
     if isinstance(law.count, dict):
-        covered = guests | set(map(fold, table))
+        covered = {"", *guests, *map(fold, table)}
         for name in _taking_part(law, panel, vote):
             if fold(name) not in covered:
                 raise InputError(

@@ -16,6 +16,11 @@ from fhcr_dask.tables.returns import Returns, read_vote_features
 from fhcr_dask.tables.spec import Reading
 
 
+def file_stamp(path: Path | None) -> object:
+    """Changes when the file does."""
+    return (path.stat().st_mtime_ns, path.stat().st_size) if path and path.is_file() else None
+
+
 class Converted(NamedTuple):
     """A file that `read` turns into a table like `votes`."""
 
@@ -38,7 +43,7 @@ class Agenda:
         """Changes when any of the files does."""
         given = (table.path if isinstance(table, Converted) else table for table in self._tables)
         paths = [without_sheet(Path(path))[0] for path in given if isinstance(path, str | Path)]
-        return [(path.stat().st_mtime_ns, path.stat().st_size) if path.is_file() else None for path in paths]
+        return list(map(file_stamp, paths))
 
     def place_of(self, vote: str) -> int:
         """Among the data's votes; their number if it is none of them."""

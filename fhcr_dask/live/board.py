@@ -1,8 +1,11 @@
 """The state of a live forecast: the last good snapshot's forecast, its history, and what is wrong now."""
 
-from dataclasses import dataclass, field
+import datetime as dt
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from fhcr_dask.core.threads import one_thread
+from fhcr_dask.live.calls import Desk, Record
 from fhcr_dask.live.forecast import Forecast
 from fhcr_dask.live.succession import Issue
 
@@ -27,8 +30,18 @@ class Board:
     notes: list[str] = field(default_factory=list)
     votes: list[dict[str, Any]] = field(default_factory=list)
     history: list[dict[str, Any]] = field(default_factory=list)
+    calls: dict[str, Record] = field(default_factory=dict)  # by vote
+    called_up_to: int = 0  # the snapshot that they stand at, which is ahead while a board is rebuilt
 
-    def show(self, forecast: Forecast, number: int, issue: Issue) -> None:
+    def show(self, forecast: Forecast, number: int, issue: Issue, desk: Desk) -> None:
+        if number >= self.called_up_to:
+            # A snapshot is taken again after an edit or a restart, and what changes then, changes now.
+            now = dt.datetime.now(issue.time.tzinfo).replace(microsecond=0)
+            time = issue.time if number > self.called_up_to else now
+            forecast = forecast.called(replace(desk, earlier=self.calls, time=time.isoformat()), strict=False)
+            with one_thread():
+                self.calls |= {vote.vote: vote.calls.record() for vote in forecast.votes if vote.calls}
+            self.called_up_to = number
         self.votes, self.notes = forecast.records(), list(forecast.notes)
         self.problem = self.problem_kind = None
         self.snapshot, self.day, self.data_time = (

@@ -2,10 +2,10 @@
 
 import datetime as dt
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.prediction import Level
 from fhcr_dask.core.threads import one_thread
 from fhcr_dask.live import rows
+from fhcr_dask.live.calls import Desk
+from fhcr_dask.live.editor import Rulings
 from fhcr_dask.live.rows import Columns
 from fhcr_dask.live.vote import VoteForecast
 from fhcr_dask.store.arrays import FORMAT, table_bytes
@@ -67,6 +69,22 @@ class Forecast:
         """`in_totals` is false where the region's prediction stands in for its return."""
         return self._frame(rows.flags)
 
+    def called(self, desk: Desk, strict: bool = True) -> Self:
+        """With the calls of this desk. Unless `strict`, a fault in the editor's file only stops new ones."""
+        notes = list(self.notes)
+        try:
+            rulings = Rulings.read(desk.file)
+            rulings.check_votes([vote.vote for vote in self.votes])
+            votes = [vote.called(desk, rulings) for vote in self.votes]
+        except InputError as error:
+            if strict:
+                raise
+            votes = [vote.called(desk, None) for vote in self.votes]
+            notes.append(f"No new call is made until this is mended. {error}")
+        with one_thread():
+            notes += [f"{vote.vote}: {note}" for vote in votes if vote.calls for note in vote.calls.notes()]
+        return replace(self, votes=votes, notes=tuple(dict.fromkeys(notes)))
+
     def draws(self, level: Level = "nation") -> pd.DataFrame:
         """The joint draws of the "nation" or the "groups": `draw`, `value`, and any `party` and `seats`."""
         if level not in ("nation", "groups"):
@@ -109,6 +127,7 @@ class Forecast:
                         {
                             "parties": _records(rows.parties(vote)),
                             "coalitions": _records(rows.coalitions(vote)),
+                            "ties": [tie._asdict() | {"parties": list(tie.parties)} for tie in vote.ties],
                         }
                         if vote.is_election
                         else {}
@@ -116,6 +135,7 @@ class Forecast:
                     "groups": _records(rows.groups(vote)),
                     "regions": _records(rows.regions(vote)),
                     "flags": _records(rows.flags(vote)),
+                    "withdrawn_calls": vote.calls.withdrawn if vote.calls else [],
                 }
                 for vote in self.votes
             ]

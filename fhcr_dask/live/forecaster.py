@@ -23,10 +23,12 @@ from fhcr_dask.counting.doubts import doubted_totals
 from fhcr_dask.counting.geography import Geography, without_misspelt
 from fhcr_dask.counting.places import set_out
 from fhcr_dask.counting.screened import screened
+from fhcr_dask.decisions.calls import CALL_AT
 from fhcr_dask.grid.expand import Grid, read_grid
 from fhcr_dask.grid.page import PageSpec
 from fhcr_dask.grid.seats import SeatsSpec
 from fhcr_dask.live.agenda import Agenda, Converted, VotesTable
+from fhcr_dask.live.calls import Desk
 from fhcr_dask.live.forecast import Forecast
 from fhcr_dask.live.laws import Laws
 from fhcr_dask.live.settings import DEFAULT_METHOD, choose_method, kept_panel, near
@@ -52,7 +54,8 @@ class Forecaster:
 
     `method` is a method or its name. `rule` applies to every vote, unless `rules` names the vote or a feed
     states its own. `features` are tables like `votes`, for the coming votes. `seats` is a grid's `[seats]`
-    table. With `before`, training stops short of that day.
+    table. A race is called at a chance of `call_at` percent, unless the editor's file `calls` says otherwise.
+    With `before`, training stops short of that day.
     """
 
     def __init__(
@@ -64,6 +67,8 @@ class Forecaster:
         rules: dict[str, str] | None = None,
         group_weights: dict[str, float] | None = None,
         seats: SeatsSpec | dict[str, Any] | None = None,
+        call_at: float = CALL_AT,
+        calls: str | Path | None = None,
         features: Sequence[VotesTable] = (),
         mergers: Mapping[str, str | tuple[str, ...]] | None = None,
         before: dt.date | None = None,
@@ -84,6 +89,9 @@ class Forecaster:
         if before is not None and panel.dates is None:
             raise InputError("Training before a day needs a date for each vote, which the data lack.")
         self.laws = Laws(panel, self.catalog, rule, rules or {}, group_weights or {}, seats, folder)
+        if not 50 < call_at <= 100:
+            raise InputError(f"call_at is a chance in percent, over 50 and at most 100; found {call_at!r}.")
+        self.desk = Desk(call_at, None if calls is None else Path(calls))
         self.agenda = Agenda(panel, features, self.reading)
         heirs = {old: (new,) if isinstance(new, str) else new for old, new in (mergers or {}).items()}
         self.geography = Geography(heirs)
@@ -116,6 +124,8 @@ class Forecaster:
                 rules=dict(spec.rules),
                 group_weights=spec.group_weights,
                 seats=grid.file.seats,
+                call_at=spec.call_at,
+                calls=near(grid, spec.calls) if spec.calls else None,
                 features=features,
                 mergers=mergers,
                 before=before,
@@ -168,7 +178,10 @@ class Forecaster:
             votes.append(self._forecast(training, vote, question, features, rows, bulletin))
             notes += on_regions + votes[-1].notes
         day = min((pd.Timestamp(day).date() for day in days if not pd.isna(day)), default=None)
-        return Forecast(with_rivals(votes, bulletin.rivalries), self.label, tuple(dict.fromkeys(notes)), day)
+        if self.desk.file is not None and not self.desk.file.exists():
+            notes.append(f"{self.desk.file.name} does not exist, so no call is held or forced.")
+        forecast = Forecast(with_rivals(votes, bulletin.rivalries), self.label, tuple(notes), day)
+        return forecast.called(self.desk, strict)
 
     def _forecast(
         self,

@@ -65,6 +65,10 @@ def _progress(vote: VoteForecast, level: Level) -> Columns:
     }
 
 
+def _calls(vote: VoteForecast, level: Level) -> Columns:
+    return {} if vote.calls is None else vote.calls.columns(level)
+
+
 def _long(
     vote: VoteForecast, level: Level, labels: Columns, figures: Columns, more: Columns, order: Array
 ) -> Columns:
@@ -78,11 +82,16 @@ def _long(
             standing = members(level, count.group, len(labels.get("group", ()))) @ standing > 0
         place, column = np.nonzero(standing[order])
         rows, party = order[place], {"party": count.ballot.parties[column]}
+    calls = {name: cells[rows] for name, cells in _calls(vote, level).items()}
+    if party:  # a call stands in the row of its winner alone
+        is_winner = calls["called"] == party["party"]
+        calls |= {name: np.where(is_winner, calls[name], np.array(None)) for name in ("called", "called_at")}
     return {
         **{name: cells[rows] for name, cells in labels.items()},
         **party,
         **{name: cells[rows, column] for name, cells in figures.items()},
         **{name: np.asarray(cells)[rows] for name, cells in more.items()},
+        **calls,
     }
 
 
@@ -94,13 +103,14 @@ def national(vote: VoteForecast) -> Columns:
             if vote.seats is None
             else {"seats_total": [vote.seats.size], "majority": [vote.seats.size // 2 + 1]}
         )
-        return _progress(vote, "nation") | turnout(vote) | size | title
+        return _progress(vote, "nation") | turnout(vote) | size | _calls(vote, "nation") | title
     return {
         **{name: cells[:, 0] for name, cells in _figures(vote, "nation").items()},
         **_progress(vote, "nation"),
         "p_pass": _chance(vote, decision.chance(totals.draws)),
         **decision.details(totals.draws, totals.estimates),
         **({} if vote.p_in_force is None else {"p_in_force": [vote.p_in_force]}),
+        **_calls(vote, "nation"),
         "rule": [decision.name],
         "rule_text": [decision.about],
         **title,

@@ -29,6 +29,8 @@ def headline(vote: Record) -> str:
     text = f"{vote['vote']}: {result}; {national['counted']:,} of {national['regions']:,} regions"
     if not national["final"] and national.get("tally") is not None:
         text += f", tally {figure(national['tally'], vote['unit'], 2)}"
+    if national.get("called") and not national["final"]:
+        text += f"; called for {national['called']}"
     return _CONTROL.sub(" ", text)
 
 
@@ -71,7 +73,7 @@ def _referendum(vote: Record) -> Iterator[str]:
     yield "\n".join(lines)
     if vote["groups"]:
         rows = [
-            [row["name"], *_figures(vote, row), _counted(row), chance(row["p_yes"], row["final"])]
+            [row["name"], *_figures(vote, row), _counted(row), _standing(row, "p_yes")]
             for row in vote["groups"]
         ]
         header = ["group", *_RANGE, "counted", "in favour"]
@@ -111,7 +113,7 @@ def _election(vote: Record) -> Iterator[str]:
                 row["party"],
                 *_figures(vote, row),
                 _counted(row),
-                chance(row["p_first"], row["final"]),
+                _standing(row, "p_first"),
             ]
             for row in leaders
         ]
@@ -166,6 +168,14 @@ def _suspicion(flag: Record) -> str:
 
 def _figures(vote: Record, row: Record, keys: Sequence[str] = _RANGE) -> list[str]:
     return [figure(row[key], vote["unit"]) for key in keys]
+
+
+def _standing(row: Record, key: str) -> str:
+    return (
+        f"called: {row['called']}"
+        if row.get("called") and not row["final"]
+        else chance(row[key], row["final"])
+    )
 
 
 def _counted(row: Record) -> str:

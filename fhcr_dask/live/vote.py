@@ -6,11 +6,16 @@ from typing import Self
 
 import numpy as np
 
+from fhcr_dask.core.prediction import Level
 from fhcr_dask.core.totals import Totals
 from fhcr_dask.counting.screened import Screened
+from fhcr_dask.decisions.calls import ANSWERS, Races
 from fhcr_dask.decisions.majorities import Decision
 from fhcr_dask.decisions.seat_forecast import SeatForecast
 from fhcr_dask.decisions.seat_law import SeatLaw
+from fhcr_dask.decisions.seats import Tie
+from fhcr_dask.live.calls import Calls, Desk, RaceNames
+from fhcr_dask.live.editor import Rulings
 from fhcr_dask.sources.parsers import Question, Rivalry
 
 
@@ -23,6 +28,7 @@ class VoteForecast:
     decision: Decision
     seats: SeatForecast | None = None
     p_in_force: float | None = None  # where a rival may keep it from that
+    calls: Calls | None = None
 
     @classmethod
     def of(
@@ -41,6 +47,22 @@ class VoteForecast:
             )
         return cls(vote, question, screened, totals, decision, seats)
 
+    def called(self, desk: Desk, rulings: Rulings | None) -> Self:
+        """With its calls. A quantity has no winner."""
+        totals, places, ballot = self.totals, self.screened.places, self.totals.count.ballot
+        if not totals.outcome.is_bounded:
+            return self
+        names: dict[Level, RaceNames] = {
+            "nation": RaceNames([""], [""]),
+            "groups": RaceNames(totals.training.panel.group_names.tolist(), places.group_names.tolist()),
+            "regions": RaceNames(places.region.tolist(), places.name.tolist()),
+        }
+        races, winners = (
+            Races(totals, self.decision, self.seats),
+            ANSWERS if ballot is None else ballot.parties.tolist(),
+        )
+        return replace(self, calls=Calls(desk, rulings, self.vote, races, winners, names))
+
     @property
     def is_election(self) -> bool:
         return self.totals.count.ballot is not None
@@ -52,8 +74,12 @@ class VoteForecast:
         return not (totals.count.is_open.any() or totals.doubts or self.question.is_final is False)
 
     @property
+    def ties(self) -> list[Tie]:
+        return [] if self.seats is None else self.seats.ties
+
+    @property
     def notes(self) -> list[str]:
-        notes = [] if self.seats is None else [f"{self.vote}: {tie}" for tie in self.seats.ties]
+        notes = [f"{self.vote}: {tie}" for tie in self.ties]
         if self.totals.doubts and not self.totals.count.is_open.any():
             cure = "Correct them, or confirm the count with a column `final`."
             notes.append(

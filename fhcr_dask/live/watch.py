@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ import pandas as pd
 from pydantic_core import to_json
 
 from fhcr_dask.core.errors import InputError, WorkError
+from fhcr_dask.live.agenda import file_stamp
 from fhcr_dask.live.board import Board
 from fhcr_dask.live.feeds import Feed, Fetched, FolderFeed, Unavailable, open_feed, time_in
 from fhcr_dask.live.folder import STATE, LiveFolder, sole_use_of
@@ -29,6 +30,7 @@ from fhcr_dask.tables import limits
 from fhcr_dask.tables.content import unpack
 
 INTERVAL = 30.0  # seconds
+EDITORS_FILE = "calls.toml"  # in the folder, unless the grid names another
 
 
 class Snapshot(NamedTuple):
@@ -45,9 +47,11 @@ class Watcher:
         self.site = Site(forecaster.panel, forecaster.page, forecaster.folder)
         self.folder = LiveFolder(out)
         self.board, self.outage = self._saved_board(), ""
-        self._succession, self._inputs = Succession(), forecaster.agenda.stamp()
+        self._desk = replace(forecaster.desk, file=forecaster.desk.file or out / EDITORS_FILE)
+        self._succession, self._inputs = Succession(), self._stamp()
         self._last_good: Snapshot | None = None
         kept = self.folder.snapshots()
+        self.board.called_up_to = min(self.board.called_up_to, kept[-1][0] if kept else 0)
         self._seen = {mark for number, mark, _ in kept if number < self.board.snapshot}
         for number, mark, path in kept:
             if number >= self.board.snapshot:
@@ -59,20 +63,27 @@ class Watcher:
             self._last_mark = ""
 
     def _saved_board(self) -> Board:
-        """A board that is lost, or was made with other data or another method, is rebuilt from snapshots."""
+        """A board that is lost, or was made with other data or another method, is rebuilt from snapshots.
+
+        Calls that were published stand, whatever made them.
+        """
         setup = digest(panel_hash(self.forecaster.panel), self.forecaster.method)
         saved = self.folder.saved_state()
         with suppress(KeyError):
             if saved["format"] == FORMAT and saved["setup"] == setup:
                 return Board(**{item.name: saved[item.name] for item in fields(Board)})
-        return Board(setup)
+        return Board(setup, calls=saved.get("calls", {}), called_up_to=saved.get("called_up_to", 0))
+
+    def _stamp(self) -> object:
+        """Changes with any file that may be edited during the count."""
+        return self.forecaster.agenda.stamp(), file_stamp(self._desk.file)
 
     @property
     def problem(self) -> str | None:
         return self.outage or self.board.problem
 
     def poll(self) -> bool:
-        """Whether there is news: a snapshot, a failure to get one, or an edit to the coming votes' files."""
+        """Whether there is news: a snapshot, a failure to get one, or an edit to the votes or the calls."""
         is_edited = self._follow_edits()
         try:
             self.outage, fetched = "", self.feed.poll()
@@ -85,7 +96,7 @@ class Watcher:
         return has_news or is_edited
 
     def _follow_edits(self) -> bool:
-        before, self._inputs = self._inputs, self.forecaster.agenda.stamp()
+        before, self._inputs = self._inputs, self._stamp()
         if before == self._inputs:
             return False
         last = self._last_good
@@ -118,7 +129,7 @@ class Watcher:
             forecast = self.forecaster.update(returns, strict=False)
             issue = Issue.of(returns, forecast, fetched.time)
             self._succession.admit(issue, is_repeat=mark in self._seen)
-            self.board.show(forecast, number, issue)
+            self.board.show(forecast, number, issue, self._desk)
             self._last_good = snapshot
         except OutOfTurn as error:
             self.board.problem, self.board.problem_kind = f"{fetched.file or name}: {error}", error.kind

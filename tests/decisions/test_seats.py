@@ -104,6 +104,12 @@ def test_chances_come_from_the_draws():
     assert coalitions["p_majority"].sum() == pytest.approx(1)
 
 
+@pytest.mark.parametrize("seats", ["count = 2", "total = 2", "count = { x = 2 }"])
+def test_regions_without_a_group_have_no_seat(seats):
+    panel = election([[6, 4], [1, 9]], groups=["x", ""])
+    assert seats_of(panel, f'rule = "plurality"\nper = "group"\n{seats}').seats.tolist() == [2, 0]
+
+
 def test_half_the_seats_are_no_majority():
     assert not seats_of(election([[6, 4], [4, 6]]), 'rule = "plurality"').parties()["p_majority"].any()
 

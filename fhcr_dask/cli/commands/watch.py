@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,10 +44,12 @@ def watch(
 
     print(f"Page: {out / PAGE}", file=sys.stderr)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the page says that it has stopped
-    watching.watch(forecaster, feed, out=out, interval=interval, polls=polls, on_news=_print_news)
+    watching.watch(
+        forecaster, feed, out=out, interval=interval, polls=polls, on_news=partial(_print_news, set())
+    )
 
 
-def _print_news(watcher: Watcher) -> None:
+def _print_news(noted: set[str], watcher: Watcher) -> None:
     from fhcr_dask.live.text import headline
 
     board = watcher.board
@@ -54,6 +57,10 @@ def _print_news(watcher: Watcher) -> None:
         kept = f" Keeping the forecast of {board.data_time}." if board.votes else ""
         print(f"{watcher.problem}{kept}", file=sys.stderr)
         return
+    for note in board.notes:
+        if note not in noted:
+            print(note, file=sys.stderr)
+    noted.update(board.notes)
     for vote in board.votes:
         flagged = f"; {len(vote['flags'])} flagged" if vote["flags"] else ""
         print(f"{board.data_time}  {headline(vote)}{flagged}", flush=True)

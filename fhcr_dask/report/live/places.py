@@ -36,7 +36,10 @@ class Places:
 
         place = rows[key].combine_chunks().dictionary_encode().indices.to_numpy()
         party = pa.compute.index_in(rows["party"], pa.array(parties)).to_numpy() if parties else 0
-        facts = rows.take(np.unique(place, return_index=True)[1]).to_pandas()
+        chosen = np.unique(place, return_index=True)[1]
+        winners = np.flatnonzero(rows["called"].is_valid().to_numpy())  # only their rows hold the call
+        chosen[place[winners]] = winners
+        facts = rows.take(chosen).to_pandas()
         figures = {name: np.full((len(facts), len(parties) or 1), np.nan) for name in FIGURES}
         for name, column in zip(FIGURES, numbers, strict=True):
             figures[name][place, party] = rows[column].to_numpy()
