@@ -10,6 +10,7 @@ from fhcr_dask.core.arrays import Array, read_only
 from fhcr_dask.core.graph import Graph
 from fhcr_dask.core.outcome import SHARE, Outcome
 
+NO_GROUP = "(no group)"  # the label of regions that have none
 _BY_VOTE = ("votes", "vote_names", "vote_features", "dates")
 _BY_COLUMN = ("values", "official", "parties")
 _BY_CELL = ("valid", "eligible", "arrivals")

@@ -8,7 +8,8 @@ from fhcr_dask.counting.flags import SWAPPED, Screening
 from fhcr_dask.counting.places import Places
 
 _FEWEST_RETURNS = 8
-_FAR, _NEAR = 6.0, 2.5  # deviations from the usual swing: as reported, and once exchanged
+_FAR, _NEAR = 4.0, 2.5  # deviations from the usual swing: as reported, and once exchanged
+_LEAST_GAIN = 40  # in the sum of their squares
 _LEAST_GAP = 0.15  # between the two shares; a smaller change may well be real
 
 
@@ -30,6 +31,7 @@ def screen_parties(places: Places, rows: Array, found: Screening) -> None:
     pair = np.column_stack([deviations.argmax(1), deviations.argmin(1)])
     exchanged = (z[line, pair[:, ::-1]] - expected[line, pair]) / spread[line, pair]
     is_swapped = (np.abs(deviations[line, pair]) > _FAR).all(1) & (np.abs(exchanged) < _NEAR).all(1)
+    is_swapped &= (np.square(deviations[line, pair]) - np.square(exchanged)).sum(1) > _LEAST_GAIN
     is_swapped &= np.ptp(shares[line, pair], axis=1) > _LEAST_GAP
     swapped, pair = rows[is_swapped, None], pair[is_swapped]
     found.flag[swapped] = SWAPPED

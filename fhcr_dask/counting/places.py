@@ -9,7 +9,7 @@ import pandas as pd
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.evidence import Ballot
 from fhcr_dask.core.outcome import COMPOSITION
-from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.panel import NO_GROUP, Panel
 from fhcr_dask.counting.ballots import Previous, ballot_of
 
 _SAME_GROUPING = 0.9  # of the regions, on which a source's groups must agree with the data's
@@ -104,7 +104,7 @@ def _groups(labels: Array, panel: Panel, names: Mapping[str, str]) -> tuple[Arra
     group_names, is_given = panel.group_names.astype(object), labels != ""
     if not is_given.any() or not len(group_names):
         return group, group_names
-    both = is_given & (group >= 0)
+    both = is_given & (group >= 0) & (group_names[group] != NO_GROUP)
     theirs, used = pd.factorize(labels)
     pairs = np.zeros((len(used), len(group_names)))
     np.add.at(pairs, (theirs[both], group[both]), 1)

@@ -8,6 +8,7 @@ from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.count import Count, State
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.method import Training
+from fhcr_dask.core.panel import NO_GROUP
 from fhcr_dask.counting.flags import SLIPPED, TOO_FEW, TOO_MANY, UNUSUAL, Screening
 from fhcr_dask.counting.party_flags import screen_parties
 from fhcr_dask.counting.places import Places
@@ -77,7 +78,7 @@ def _check_listing(training: Training, places: Places) -> None:
     is_due = ~training.once(retired) & ~places.is_replaced[regions]
     lacking = is_due & ~places.is_listed[regions]
     groups = np.setdiff1d(places.group[regions][lacking], [-1, *places.group[places.is_listed]])
-    if names := [name for name in places.group_names[groups] if name]:
+    if names := [name for name in places.group_names[groups] if name != NO_GROUP]:
         raise InputError(f'the source lists no region of "{names[0]}".')
     if lacking.sum() > _UNLISTED * is_due.sum() + len(places.region) - panel.n_regions:
         raise InputError(f"the source lacks {lacking.sum():,} of the {is_due.sum():,} regions.")

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from fhcr_dask.catalog.names import Catalog
 from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.core.outcome import SHARE
-from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.panel import NO_GROUP, Panel
 from fhcr_dask.decisions.majorities import Decision
 from fhcr_dask.decisions.seat_law import SeatLaw
 from fhcr_dask.grid.laws import seat_law
@@ -33,9 +33,9 @@ class Laws:
     ) -> None:
         self._panel, self._catalog, self._folder = panel, catalog, folder
         groups = panel.group_names.tolist()
-        weights = {fold(group): float(group != "") for group in groups}  # no group, no group's vote
+        weights = {fold(group): float(group != NO_GROUP) for group in groups}  # no group, no group's vote
         for group, weight in group_weights.items():
-            if not group or fold(group) not in weights:
+            if group == NO_GROUP or fold(group) not in weights:
                 raise InputError(f'group_weights: there is no group "{group}".{suggest(group, groups)}')
             weights[fold(group)] = weight
         self._weights = np.array([weights[fold(group)] for group in groups])

@@ -7,6 +7,7 @@ import numpy as np
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.count import State
 from fhcr_dask.core.outcome import SHARE
+from fhcr_dask.core.panel import NO_GROUP
 from fhcr_dask.core.prediction import Level
 from fhcr_dask.core.totals import INTERVAL, members
 from fhcr_dask.counting.flags import SWAPPED, TOO_FEW
@@ -137,7 +138,7 @@ def groups(vote: VoteForecast) -> Columns:
         draws = vote.totals.draws("groups").value[:, :, 0]
         more["p_yes"] = _chance(vote, np.where(np.isnan(draws[0]), np.nan, (draws > HALF).mean(0)))
     order = np.array(
-        sorted(np.flatnonzero(labels != "").tolist(), key=lambda row: natural(str(labels[row]))), int
+        sorted(np.flatnonzero(labels != NO_GROUP).tolist(), key=lambda row: natural(str(labels[row]))), int
     )
     names = {"group": labels, "name": vote.screened.places.group_names}
     return _long(vote, "groups", names, _figures(vote, "groups"), more, order)

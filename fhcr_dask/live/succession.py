@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.panel import NO_GROUP
 from fhcr_dask.live.forecast import Forecast
 from fhcr_dask.live.vote import VoteForecast
 from fhcr_dask.sources.parsers import Bulletin
@@ -149,7 +150,7 @@ def _sudden_loss(last: Issue, issue: Issue) -> str | None:
         withdrawn = had_votes.difference(after.index[after["votes"] > 0])
         if len(lacking) > max(1, _FEW_ROWS * len(before)):
             return f'it lacks {len(lacking):,} regions that vote "{vote}" had, such as "{lacking.index[0]}".'
-        if len(lacking) > 1 and (groups := set(lacking["group"]) - set(after["group"]) - {""}):
+        if len(lacking) > 1 and (groups := set(lacking["group"]) - set(after["group"]) - {"", NO_GROUP}):
             return f'it lacks all of "{min(groups)}" in vote "{vote}".'
         if 2 * len(withdrawn) > max(len(had_votes), 2):
             return f'it has no votes for {len(withdrawn):,} regions that had some in vote "{vote}".'

@@ -62,6 +62,6 @@ def test_two_parties_with_each_others_votes_are_flagged():
         return forecaster.update(rows.assign(vote=last.votes[0]))
 
     assert forecast().flags.empty
-    victim = (counts["Red"] - counts["Violet"]).div(counts.sum(axis=1)).idxmax()
-    counts.loc[victim, ["Red", "Violet"]] = counts.loc[victim, ["Violet", "Red"]].to_numpy()
-    assert forecast().flags[["region", "party", "flag"]].to_numpy().tolist() == [[victim, "Violet", "swapped"]]
+    victim = (counts["Red"] - counts["Other"]).idxmax()
+    counts.loc[victim, ["Red", "Other"]] = counts.loc[victim, ["Other", "Red"]].to_numpy()
+    assert forecast().flags[["region", "party", "flag"]].to_numpy().tolist() == [[victim, "Other", "swapped"]]

@@ -74,7 +74,9 @@ def test_the_outliers_of_real_full_counts_do_not_keep_them_from_being_final(shar
     ballots = "region" if folder.startswith("uk") else "group"
     panel = make_panel(files["results"], files["regions"], files["votes"], ballots=ballots)
     returns = pd.read_csv(files["results"], dtype={"region": str, "vote": str}).query("vote == @vote")
-    forecast = Forecaster(panel, "Swing").update(returns)
+    abolished = pd.DataFrame({"region": panel.regions[~panel.present[:, -1]], "count": 0, "final": True})
+    abolished = abolished.assign(vote=vote, party=returns["party"].iloc[0])
+    forecast = Forecaster(panel, "Swing").update(pd.concat([returns, abolished]))
     official = 100 * returns.groupby("party")["count"].sum() / returns["count"].sum()
     assert forecast.national["final"][0]
     np.testing.assert_allclose(forecast.parties.set_index("party")["estimate"][official.index], official)

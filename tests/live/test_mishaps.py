@@ -12,6 +12,7 @@ from fhcr_dask.live.feeds import Feed, Fetched
 from fhcr_dask.live.folder import sole_use_of
 from fhcr_dask.live.watch import Watcher
 from tests import town
+from tests.night import Night
 
 TRUTH = town.vote("new", 100, level=0.62)
 
@@ -19,21 +20,6 @@ TRUTH = town.vote("new", 100, level=0.62)
 @pytest.fixture(scope="module")
 def towns(tmp_path_factory):
     return town.forecaster(storage=tmp_path_factory.mktemp("models"))
-
-
-class Night(Feed):
-    name = "returns.csv"
-
-    def __init__(self, forecaster, out):
-        self.watcher = Watcher(forecaster, self, out)
-
-    def poll(self):
-        return self.fetched
-
-    def send(self, content, age=0):
-        self.fetched = Fetched(content, dt.datetime.now(dt.UTC) - dt.timedelta(hours=age))
-        self.watcher.poll()
-        return self.watcher.board
 
 
 def csv(returns):

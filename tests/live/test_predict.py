@@ -12,6 +12,7 @@ from fhcr_dask.core.totals import Result
 from fhcr_dask.methods.best import Best
 from fhcr_dask.methods.conformal import Conformal
 from fhcr_dask.sources.switzerland.rules import double_majority
+from tests import town
 from tests.building import build, split, write_grid
 from tests.command import fhcr
 from tests.swiss_day import returns_of
@@ -149,3 +150,25 @@ def test_the_command_takes_several_votes_and_keeps_its_model(tmp_path):
     assert b["p_pass"] < 0.5 < a["p_pass"]
     assert pd.read_parquet(tmp_path / "forecast.parquet")["estimate"][0] == a["estimate"]
     assert "is not a forecast" in fhcr(*command, "--out", returns).stderr
+
+
+@pytest.mark.parametrize("where", ["features", "returns", "id"])
+def test_nothing_of_the_votes_day_is_trained_on_wherever_that_day_is_given(where):
+    days = pd.date_range("2020-01-01", periods=24, freq="90D")
+    votes = pd.DataFrame({"vote": [f"v{number:02}" for number in range(24)], "date": days})
+    day = str(days[20].date())
+    returns = town.vote(f"{day} tax" if where == "id" else "tax", 100).head(9)
+    features = [pd.DataFrame({"vote": ["tax"], "date": day})] * (where == "features")
+    forecast = town.forecaster(votes=votes, features=features).update(
+        returns.assign(date=day) if where == "returns" else returns
+    )
+    assert forecast.panel.votes[-1] == "v19"
+
+
+def test_a_rule_for_a_mistyped_vote_is_refused():
+    with pytest.raises(InputError, match=r'no vote "taxx". Did you mean "tax"'):
+        town.forecaster(rules={"taxx": "double"}).update(town.vote("tax", 100).head(9))
+
+
+def test_a_method_may_be_named(counted):
+    assert Forecaster(counted, "bias").update(first(counted, 5)).method == "BIAS"

@@ -1,10 +1,15 @@
 import json
+import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from fhcr_dask import InputError, watch
+from fhcr_dask import Forecaster, InputError, watch
 from fhcr_dask.live.feeds import Unavailable, WebFeed
+from tests.building import write_grid
+from tests.command import ROOT
+from tests.test_docs import blocks
 from tests.swiss_day import returns_of
 
 
@@ -59,3 +64,26 @@ def test_a_folder_with_another_page_is_refused(forecaster, tmp_path):
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(InputError, match="not from watch"):
         watch(forecaster, tmp_path / "returns.csv", out=tmp_path, polls=1)
+
+
+def test_json_is_read_by_a_plug_in_and_by_nothing_else(tmp_path):
+    feed = tmp_path / "feed.json"
+    feed.write_text('{"places": {"synthetic-3": 58.1, "synthetic-7": 61.4}}')
+    grid = write_grid(tmp_path, 'methods = ["BIAS"]', source="synthetic-40")
+    with pytest.raises(InputError, match="JSON that no feed parser recognises"):
+        watch(Forecaster.from_grid(grid, "BIAS"), feed, out=tmp_path / "without", polls=1)
+    [parser] = [block for block in blocks("docs/voting-day.md", "python") if "FeedParser" in block]
+    (tmp_path / "parser.py").write_text(parser)
+    grid = write_grid(tmp_path, 'methods = ["BIAS"]', top='plugins = ["parser.py"]', source="synthetic-40")
+    history = watch(Forecaster.from_grid(grid, "BIAS"), feed, out=tmp_path / "with", polls=1)
+    assert history[["vote", "counted"]].to_numpy().tolist() == [["tax", 2]]
+
+
+def test_a_folder_of_format_1_is_resumed_with_its_history(tmp_path):
+    stored = shutil.copytree(ROOT / "tests/formats/1", tmp_path / "storage")
+    out = stored / "live"
+    old = pd.DataFrame(state(out)["history"])
+    new = watch(Forecaster.from_grid(stored / "grid.toml", "BIAS"), max(out.glob("snapshots/*")), out=out, polls=1)
+    columns = ["snapshot", "vote", "counted", "tally", "estimate"]
+    pd.testing.assert_frame_equal(new[columns], old[columns], atol=1e-6)
+    assert len(old) == 2

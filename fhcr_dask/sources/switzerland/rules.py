@@ -4,6 +4,7 @@ import numpy as np
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.panel import NO_GROUP
 from fhcr_dask.core.totals import Results
 from fhcr_dask.decisions.majorities import HALF, Decision, GroupMajority
 from fhcr_dask.tables.labels import fold
@@ -45,7 +46,7 @@ def double_majority(groups: Array, weights: Array) -> Decision:
 
 
 def _cantonal_votes(groups: Array) -> Array:
-    votes, is_named = np.zeros(len(groups)), groups != ""
+    votes, is_named = np.zeros(len(groups)), groups != NO_GROUP
     votes[is_named] = np.where(np.isin(_canton_numbers(groups[is_named].tolist()), _HALF_CANTONS), 0.5, 1)
     return votes
 
