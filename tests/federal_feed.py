@@ -18,7 +18,9 @@ def yes_votes(level, seed=0):
 
 
 def forecaster(**options):
-    levels = np.random.default_rng(0).normal(0.5, 0.08, (12, 1)) + np.random.default_rng(1).normal(0, 0.05, (12, 26))
+    levels = np.random.default_rng(0).normal(0.5, 0.08, (12, 1)) + np.random.default_rng(1).normal(
+        0, 0.05, (12, 26)
+    )
     past = [
         pd.DataFrame({"region": NUMBER, "group": CANTON, "vote": f"{2000 + year}-03-01", "valid": 1000})
         .assign(yes=yes_votes(level[CANTON - 1], year))
@@ -34,14 +36,24 @@ def snapshot(votes, counted=True, day="20260308", time="2026-03-08T13:00:00", ca
     def result(yes, rows):
         is_in = rows & counted
         counts = (int(yes[is_in].sum()), int((1000 - yes)[is_in].sum())) if is_in.any() else (None, None)
-        return {"gebietAusgezaehlt": bool(counted[rows].all()), "jaStimmenAbsolut": counts[0], "neinStimmenAbsolut": counts[1]}
+        return {
+            "gebietAusgezaehlt": bool(counted[rows].all()),
+            "jaStimmenAbsolut": counts[0],
+            "neinStimmenAbsolut": counts[1],
+        }
 
     def area(number, yes, rows):
-        return {"geoLevelnummer": str(number), "geoLevelname": f"Area {number}", "resultat": result(yes, rows)}
+        return {
+            "geoLevelnummer": str(number),
+            "geoLevelname": f"Area {number}",
+            "resultat": result(yes, rows),
+        }
 
     def canton(number, yes):
         inside = number == CANTON
-        return area(number, yes, inside) | {"gemeinden": [area(one, yes, one == NUMBER) for one in NUMBER[inside]]}
+        return area(number, yes, inside) | {
+            "gemeinden": [area(one, yes, one == NUMBER) for one in NUMBER[inside]]
+        }
 
     questions = [
         {"vorlagenId": vote, "doppeltesMehr": True, "resultat": result(yes, CANTON > 0)}

@@ -19,5 +19,3 @@ class Night(Feed):
         self.fetched = Fetched(content, dt.datetime.now(dt.UTC) - dt.timedelta(hours=age))
         self.watcher.poll()
         return self.watcher.board
-
-

@@ -1,6 +1,5 @@
 """`watch` under the ordinary mishaps of a night."""
 
-import datetime as dt
 import json
 
 import numpy as np
@@ -8,9 +7,7 @@ import pandas as pd
 import pytest
 
 from fhcr_dask import InputError, watch
-from fhcr_dask.live.feeds import Feed, Fetched
 from fhcr_dask.live.folder import sole_use_of
-from fhcr_dask.live.watch import Watcher
 from tests import town
 from tests.night import Night
 

@@ -9,8 +9,8 @@ from fhcr_dask import Forecaster, InputError, watch
 from fhcr_dask.live.feeds import Unavailable, WebFeed
 from tests.building import write_grid
 from tests.command import ROOT
-from tests.test_docs import blocks
 from tests.swiss_day import returns_of
+from tests.test_docs import blocks
 
 
 def table(counted, count):
@@ -83,7 +83,9 @@ def test_a_folder_of_format_1_is_resumed_with_its_history(tmp_path):
     stored = shutil.copytree(ROOT / "tests/formats/1", tmp_path / "storage")
     out = stored / "live"
     old = pd.DataFrame(state(out)["history"])
-    new = watch(Forecaster.from_grid(stored / "grid.toml", "BIAS"), max(out.glob("snapshots/*")), out=out, polls=1)
+    new = watch(
+        Forecaster.from_grid(stored / "grid.toml", "BIAS"), max(out.glob("snapshots/*")), out=out, polls=1
+    )
     columns = ["snapshot", "vote", "counted", "tally", "estimate"]
     pd.testing.assert_frame_equal(new[columns], old[columns], atol=1e-6)
     assert len(old) == 2

@@ -20,7 +20,13 @@ def forecaster(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("cantons", "there", "elsewhere", "initiative_wins"),
-    [(20, 0.55, 0.30, True), (6, 0.9, 0.45, False), (26, 0.55, 0, True), (0, 0, 0.45, False), (12, 0.8, 0.49, True)],
+    [
+        (20, 0.55, 0.30, True),
+        (6, 0.9, 0.45, False),
+        (26, 0.55, 0, True),
+        (0, 0, 0.45, False),
+        (12, 0.8, 0.49, True),
+    ],
     ids=["49% + 74%", "55% + 24%", "both", "neither", "63% + 46%"],
 )
 def test_a_tie_break_goes_by_the_sum_of_percentages(forecaster, cantons, there, elsewhere, initiative_wins):
