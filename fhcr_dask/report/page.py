@@ -60,6 +60,7 @@ def page(results: RunResults, sections: list[Section]) -> bytes:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # it is rendered once
     )
     text = templates.get_template("report.html").render(
         manifest=manifest,

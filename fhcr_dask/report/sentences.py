@@ -22,7 +22,7 @@ def headline(standings: Standings) -> str:
     if lead.gap[0] == 0:
         return f"{names[0]} and {names[lead.rivals[0]]} are level on {metric}."
     unit = unit_of(standings.metric, standings.results.in_points).replace(PERCENT, "percentage points")
-    amount = f"{lead.gap[0]:.{_places(standings)}f} {unit}".strip()
+    amount = f"{lead.gap[0]:,.{_places(standings)}f} {unit}".strip()
     share = 100 * lead.gap[0] / _means(standings)[1]
     percent = f"{share:.0f}%" if share >= 1 else "under 1%"
     margin = f"on {metric}, {amount} ({percent}) better than {names[lead.rivals[0]]}"
@@ -44,16 +44,16 @@ def reasons(standings: Standings) -> Iterator[str]:
     if not len(lead.rivals):
         value = layout["value"][0, layout.n_known == standings.middle_n_known][0]
         known = counted(standings.middle_n_known, "region")
-        yield f"With {known} known, {names[0]} scores {value:.{places}f}."
+        yield f"With {known} known, {names[0]} scores {value:,.{places}f}."
         return
     own, other = _means(standings)
     steps = stages(layout.n_known[_shared(standings)])
-    yield f"On average over {steps}, the two score {own:.{places}f} and {other:.{places}f}."
+    yield f"On average over {steps}, the two score {own:,.{places}f} and {other:,.{places}f}."
     if (votes := standings.contest.design.votes) > 1:
         yield f"The leader is ahead in {lead.votes_won:,} of the {votes:,} votes."
     if not np.isnan(lead.margin).any():
         low, high = lead.gap[0] - lead.margin[0], lead.gap[0] + lead.margin[0]
-        yield f"The 95% interval of their difference is {low:.{places}f} to {high:.{places}f}."
+        yield f"The 95% interval of their difference is {low:,.{places}f} to {high:,.{places}f}."
         if close := names[lead.rivals[~lead.is_beaten]].tolist():
             yield f"{names[0]} cannot be told from {listed(close)}."
         if len(lead.rivals) > 1 and (beaten := int(lead.is_beaten.sum())):
