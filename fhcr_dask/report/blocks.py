@@ -41,9 +41,10 @@ def lines_table(
 def metric_figure(name: str, title: str, layout: Layout, lines: list[int], metric: str, note: str) -> Figure:
     points, target = layout.curves(lines, metric, f"{metric}_low", f"{metric}_high"), target_of(metric)
     axis = capital(title_of(metric, layout.in_points)) if target is None else "Coverage, in percent"
+    spec = charts.curves(points, axis, target, layout.numbers_snapshots)
     total = int(np.isfinite(layout[metric]).any(1).sum())
     cut = f"{len(lines)} of {total:,} configurations are drawn. " * (len(lines) < total)
-    return Figure(name, title, charts.curves(points, axis, target), f"{cut}{charts.on_bands(points)} {note}")
+    return Figure(name, title, spec, f"{cut}{charts.on_bands(points)} {note}")
 
 
 def offered_metrics(results: RunResults, layout: Layout, first: Iterable[str] = ()) -> list[str]:

@@ -91,10 +91,11 @@ def on_bands(points: pd.DataFrame) -> str:
     )
 
 
-def curves(points: pd.DataFrame, title: str, target: float | None = None) -> Spec:
+def curves(points: pd.DataFrame, title: str, target: float | None = None, of_snapshots: bool = False) -> Spec:
     """From the columns method, N_k, value, low and high. A band far beyond the values ends in an arrow."""
     steps, reach = np.unique(points["N_k"]).tolist(), _reach(points)
-    x = _number("N_k", "Known regions, N_k", type="symlog", nice=False, padding=8)
+    across, scale = ("Snapshot, N_k", "linear") if of_snapshots else ("Known regions, N_k", "symlog")
+    x = _number("N_k", across, type=scale, nice=False, padding=8)
     x["axis"] = {
         "values": steps,
         "format": ",d",

@@ -11,7 +11,6 @@ from fhcr_dask.report.exhibits import STAGE, Figure, FigureTable, Group, Section
 from fhcr_dask.report.findings import Standings
 from fhcr_dask.report.layout import Layout
 from fhcr_dask.report.words import capital, decimals, stages
-from fhcr_dask.significance.results import counted
 
 HARDEST = 10
 _BY_VOTE = ("rmse", "national_mae", "national_error", "wrong_winners", "seat_error")
@@ -44,7 +43,7 @@ def one_stage(standings: Standings) -> Section:
                 row.append(TableCell.of(layout[metric][line, column], digits, is_best[line, column]))
         data = layout.rows.loc[layout.rows["n_known"] == n_known, [*LABELS, *metrics]]
         note = f"The best {FEW_ROWS} of {len(lines):,}. " * (len(lines) > FEW_ROWS) + standings.protocol
-        title = f"Every metric with {counted(n_known, 'region')} known"
+        title = f"Every metric {standings.at(n_known)}"
         groups.append(
             _at_stage(standings, n_known, FigureTable("metrics", title, header, rows, data, 1, note))
         )
@@ -88,7 +87,7 @@ def hardest_votes(standings: Standings) -> Section:
     for at in np.argsort(rows["n_known"].to_numpy()[places]):
         n_known = int(rows["n_known"].iloc[places[at]])
         frame = votes.assign(**{name: scores[name][at] for name in metrics})
-        title = f"The votes with the largest RMSE for {leader}, with {counted(n_known, 'region')} known"
+        title = f"The votes with the largest RMSE for {leader}, {standings.at(n_known)}"
         groups.append(_at_stage(standings, n_known, hardest("hardest-votes", title, frame, headings)))
     return Section("The hardest votes", f"Where {leader} missed most, over all trials.", groups)
 

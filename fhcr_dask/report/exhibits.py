@@ -9,7 +9,7 @@ import pandas as pd
 from fhcr_dask.report.vega import Spec
 
 # What the reader can choose. A print holds every test and block, at the chosen metric and N_k.
-TEST, BLOCK, METRIC, STAGE = "Test", "Block", "Metric", "Known regions, N_k"
+TEST, BLOCK, METRIC, STAGE = "Test", "Block", "Metric", "N_k"
 
 
 @dataclass(frozen=True)

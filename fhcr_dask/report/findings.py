@@ -10,7 +10,7 @@ from fhcr_dask.report.layout import Layout
 from fhcr_dask.report.words import capital, title_of
 from fhcr_dask.significance.compare import Contest, contests
 from fhcr_dask.significance.lead import Lead, lead_of
-from fhcr_dask.significance.results import RunResults
+from fhcr_dask.significance.results import RunResults, counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +50,11 @@ class Standings:
     @property
     def protocol(self) -> str:
         return f"{capital(str(self.contest.design))}."
+
+    def at(self, n_known: int) -> str:
+        if self.contest.design.order == "snapshots":
+            return f"at snapshot {n_known:,}"
+        return f"with {counted(n_known, 'region')} known"
 
     def title(self, metric: str) -> str:
         return title_of(metric, self.results.in_points)

@@ -51,6 +51,11 @@ class Layout:
         return np.unique(self.rows["n_known"])
 
     @cached_property
+    def numbers_snapshots(self) -> bool:
+        """Whether N_k is the number of a snapshot, and not of known regions."""
+        return self.rows["order" if "order" in self.rows else "design"].iloc[0].startswith("snapshots")
+
+    @cached_property
     def _columns(self) -> Array:
         return self.n_known.searchsorted(self.rows["n_known"].to_numpy())
 

@@ -46,7 +46,7 @@ def regional_error(standings: Standings) -> Section:
     # The stored table says whom it is about, which in an older run need not be today's leader.
     summary = results.summary
     [method] = Layout.of(results, summary[summary["configuration"] == made["configuration"]][:1]).names
-    whose = f"for {method}, with {counted(made['n_known'], 'region')} known"
+    whose = f"for {method}, {standings.at(made['n_known'])}"
     about, measure = (
         f"Over all test votes and {counted(len(made['trials']), 'trial')}.",
         standings.title("rmse"),

@@ -6,9 +6,8 @@ import numpy as np
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.report.findings import Standings
-from fhcr_dask.report.words import decimals, listed, stages, unit_of
+from fhcr_dask.report.words import capital, decimals, listed, stages, unit_of
 from fhcr_dask.significance.metrics import PERCENT, described
-from fhcr_dask.significance.results import counted
 
 
 def headline(standings: Standings) -> str:
@@ -43,8 +42,7 @@ def reasons(standings: Standings) -> Iterator[str]:
     names = np.array(layout.names, object)
     if not len(lead.rivals):
         value = layout["value"][0, layout.n_known == standings.middle_n_known][0]
-        known = counted(standings.middle_n_known, "region")
-        yield f"With {known} known, {names[0]} scores {value:,.{places}f}."
+        yield f"{capital(standings.at(standings.middle_n_known))}, {names[0]} scores {value:,.{places}f}."
         return
     own, other = _means(standings)
     steps = stages(layout.n_known[_shared(standings)])

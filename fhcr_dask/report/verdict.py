@@ -54,7 +54,8 @@ def _figures(standings: Standings, lines: list[int], suffix: str) -> Iterator[Fi
     layout, title = standings.layout, capital(standings.title(standings.metric))
     points = layout.curves(lines, "value", "value_low", "value_high")
     note = f"{charts.on_bands(points)} {standings.protocol}"
-    yield Figure(f"leaders{suffix}", "Error of the leading methods", charts.curves(points, title), note)
+    spec = charts.curves(points, title, None, layout.numbers_snapshots)
+    yield Figure(f"leaders{suffix}", "Error of the leading methods", spec, note)
     if len(lines) > 1:
         near = lines[:-1] if len(lines) > 2 and layout.heads["method"].iloc[lines[-1]] == "BIAS" else lines
         points = layout.curves(near, "difference", "low", "high")
@@ -62,7 +63,7 @@ def _figures(standings: Standings, lines: list[int], suffix: str) -> Iterator[Fi
         yield Figure(
             f"gaps{suffix}",
             "Distance from the best at each N_k",
-            charts.curves(points, title, 0),
+            charts.curves(points, title, 0, layout.numbers_snapshots),
             f"{note} {standings.protocol}" if points["low"].lt(points["high"]).any() else standings.protocol,
         )
 

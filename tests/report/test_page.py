@@ -64,7 +64,7 @@ def test_the_keyboard_chooses_the_metric_and_n_k_for_every_section(request, kind
         type_into("Metric", keys)
         assert metric in shown(page, "Verdict").locator(".headline").inner_text()
         assert metric in shown(page, "Error against N_k").locator("h3").first.inner_text()
-        type_into("Known regions, N_k", "100")
+        type_into("N_k", "100")
         for title in ("One stage", "The hardest votes"):
             assert "with 100 regions known" in shown(page, title).locator("h3").inner_text()
         page.wait_for_function(ALL_DRAWN)
