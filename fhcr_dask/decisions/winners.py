@@ -84,7 +84,7 @@ def _first_chances(totals: Totals, level: Level) -> Array:
     is_leader = leaders(totals.at(level).estimate)
     with np.errstate(invalid="ignore"):
         chances = is_leader / is_leader.sum(1, keepdims=True)
-    count, is_doubted = totals.count, _doubted(totals).any(1)
+    count, is_doubted = totals.count, np.asarray(_doubted(totals).any(1))
     rows = np.flatnonzero((totals.at(level).places(may_grow(totals) | is_doubted) > 0) & is_leader.any(1))
     if level != "regions":
         chances[rows] = _share_of_draws(totals.draws(level).value)[rows]

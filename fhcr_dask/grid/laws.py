@@ -28,6 +28,7 @@ def resolve_law(spec: SeatsSpec, catalog: Catalog, panel: Panel, vote: str | Non
     try:
         if panel.parties is None:
             raise InputError("seats need an election, but the results have no parties.")
+        _check_votes(spec, panel, vote)
         law, source = spec.law(vote or _only_coming(spec.votes, panel)), "count"
         per: str | None = law.per
         if isinstance(law.count, str):
@@ -96,6 +97,22 @@ def _districts(law: LawSpec, panel: Panel) -> list[str]:
         if law.per == "nation"
         else (panel.group_names if law.per == "group" else panel.regions).tolist()
     )
+
+
+def _check_votes(spec: SeatsSpec, panel: Panel, vote: str | None) -> None:
+    """Refuse what looks like a misspelt id, for which this vote would go without its own law."""
+    if vote is None or fold(vote) in map(fold, spec.votes):
+        return
+    past = set(map(fold, panel.votes.tolist()))
+    for name in spec.votes:
+        if fold(name) not in past and (fold(vote) not in past or _digits(name) == _digits(vote)):
+            raise InputError(
+                f'votes: there is no vote "{name}". Did you mean "{vote}"? If not, give that an empty table.'
+            )
+
+
+def _digits(text: str) -> list[str]:
+    return sorted(filter(str.isdigit, text))
 
 
 def _only_coming(named: Mapping[str, object] | Seats, panel: Panel) -> str | None:

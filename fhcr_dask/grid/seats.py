@@ -50,7 +50,8 @@ class SeatsSpec(LawSpec):
 
     def law(self, vote: str | None) -> LawSpec:
         shared = self.model_dump(exclude_unset=True, exclude={"votes"})
-        own = self.votes[vote].model_dump(exclude_unset=True) if vote in self.votes else {}
+        named = {name.casefold(): law for name, law in self.votes.items()}.get((vote or "").casefold())
+        own = {} if named is None else named.model_dump(exclude_unset=True)
         if own.keys() & {"count", "total"}:
             shared = {key: value for key, value in shared.items() if key not in ("count", "total")}
         return LawSpec.model_validate(shared | own)

@@ -9,15 +9,9 @@ from fhcr_dask.catalog.plugins import Plugin
 from fhcr_dask.decisions.seat_forecast import SeatForecast
 from tests.command import ROOT
 from tests.elections import law_of, totals_of
+from tests.test_docs import blocks
 
-CZECH_LAW = """
-rule = "Czechia2021"
-total = 200
-threshold = 5
-thresholds = { SPOLU = 11, PirSTAN = 8 }
-counts_in = { Abroad = "Ústecký" }
-votes.chamber-2017 = { rule = "dhondt", counts_in = { Abroad = "Středočeský" } }
-"""
+CZECH_LAW = blocks("docs/elections.md", "toml")[1].partition("[seats]")[2].replace("[seats.", "[")
 LAWS = {
     "uk-2005-2019": ('rule = "plurality"', ["2010", "2015", "2017", "2019"]),
     "germany-2021-2025": ('rule = "sainte-lague"\ncount = 630\nthreshold = 5\nexempt = ["SSW"]', ["2025"]),

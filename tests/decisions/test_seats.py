@@ -164,6 +164,7 @@ def test_a_bad_table_is_named(tmp_path, table, message):
         ('rule = "hare"\ncoalitions = { left = ["A", "Z"] }', 'coalitions.left: there is no party "Z"'),
         ('rule = "hare"\ntotal = 5\ncounts_in = { abroad = "west" }', 'group "west" is not in the data'),
         (TABLE + 'counts_in = { north = "south" }', '"north" has seats'),
+        ('rule = "hare"\n[votes.nwo]\ncount = 5', 'no vote "nwo". Did you mean "now"'),
         ('rule = "hare"\ncount = 0', "whole number from 1"),
         ('rule = "hare"\ncount = 5\ntotal = 5', "not both"),
     ],
