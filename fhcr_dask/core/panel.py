@@ -1,7 +1,9 @@
 """A data set: regions x votes, with whatever else is known about either."""
 
+from collections import Counter
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -11,13 +13,30 @@ from fhcr_dask.core.graph import Graph
 from fhcr_dask.core.outcome import SHARE, Outcome
 
 NO_GROUP = "(no group)"  # the label of regions that have none
-_BY_VOTE = ("votes", "vote_names", "vote_features", "dates")
+_BY_VOTE = ("votes", "vote_names", "vote_features", "vote_features_given", "dates")
 _BY_COLUMN = ("values", "official", "parties")
-_BY_CELL = ("valid", "eligible", "arrivals")
+_BY_CELL = ("valid", "eligible", "arrivals", "past_weights")
 
 
 def _no_columns() -> Array:
     return np.empty((0, 0))
+
+
+def with_means(features: Array, given: Array) -> Array:
+    """The features with each one that is not given replaced by its column's mean."""
+    sums = np.where(given, features, 0).sum(0)
+    return np.where(given, features, sums / np.maximum(given.sum(0), 1))
+
+
+def latest_weights(past: Array) -> Array:
+    """Each region's last weight in regions x votes, or else the others' median."""
+    last = (
+        past[np.arange(len(past)), -1 - np.isnan(past[:, ::-1]).argmin(1)]
+        if past.size
+        else past.sum(1) + np.nan
+    )
+    given = ~np.isnan(last)
+    return np.where(given, last, np.median(last[given]) if given.any() else 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +77,8 @@ class Panel:
     predecessors: Array | None = None  # rows of a party and one that it continues
 
     vote_names: Array | None = None
+    vote_features_given: Array | None = None  # false where a mean stands in for an empty cell
+    past_weights: Array | None = None  # regions x votes, if each vote has its own; NaN where not given
 
     def __post_init__(self) -> None:
         for name, rows in (("region_features", self.n_regions), ("vote_features", self.n_votes)):
@@ -128,4 +149,52 @@ class Panel:
         for names, places, axis in ((_BY_VOTE, chosen, 0), (_BY_CELL, chosen, 1), (_BY_COLUMN, columns, -1)):
             arrays = {name: getattr(self, name) for name in names}
             kept |= {name: array.take(places, axis) for name, array in arrays.items() if array is not None}
+        if self.past_weights is not None and self.weights is not None:
+            is_new = np.isnan(self.past_weights).all(1)  # its weight comes from no vote with results
+            kept["weights"] = np.where(is_new, self.weights, latest_weights(kept["past_weights"]))
         return replace(self, **kept)
+
+    def before(self, n_votes: int) -> Self:
+        """The first votes, with the features that they would have if the files ended there."""
+        first = self if n_votes == self.n_votes else self.select(slice(n_votes))
+        features, names = first.vote_features, first.vote_feature_names
+        given = (
+            np.ones(features.shape, bool) if first.vote_features_given is None else first.vote_features_given
+        )
+        kept = np.asarray(given.any(0) | (not n_votes))
+        titles = np.array([name.rpartition("=")[0] for name in names], str)
+        for title in (title for title, uses in Counter(titles).items() if title and uses > 1):
+            # A text has a column for each category, and tells nothing if all are the same or all differ.
+            columns = titles == title
+            if np.isin(features[:, columns][given[:, columns]], (0, 1)).all():
+                seen = (given & (features == 1))[:, columns].any(0)
+                kept[columns] = seen & (1 < seen.sum() < given[:, columns].any(1).sum())
+        if given.all() and kept.all():
+            return replace(first, vote_features_given=None)
+        return replace(
+            first,
+            vote_features=with_means(features, given)[:, kept],
+            vote_feature_names=tuple(compress(names, kept)),
+            vote_features_given=None if given[:, kept].all() else given[:, kept],
+        )
+
+    def feature_columns(self, earlier: Self) -> list[int]:
+        """Where the vote features that `earlier` has kept are among these."""
+        if self.vote_feature_names == earlier.vote_feature_names:
+            return list(range(self.vote_features.shape[1]))
+        return [self.vote_feature_names.index(name) for name in earlier.vote_feature_names]
+
+    def after(self, earlier: Self) -> Self:
+        """With the vote features of `earlier`, and its means for the empty cells."""
+        if self.vote_features_given is None and self.vote_feature_names == earlier.vote_feature_names:
+            return self
+        columns = self.feature_columns(earlier)
+        given = True if self.vote_features_given is None else self.vote_features_given[:, columns]
+        means = earlier.vote_features.sum(0) / max(earlier.n_votes, 1)
+        features = np.where(given, self.vote_features[:, columns], means)
+        return replace(
+            self,
+            vote_features=features,
+            vote_feature_names=earlier.vote_feature_names,
+            vote_features_given=None,
+        )

@@ -72,7 +72,10 @@ class Agenda:
 
     def _in_the_data(self, votes: tuple[str, ...]) -> ComingVotes:
         panel, places = self._panel, list(map(self.place_of, votes))
-        features = np.vstack([panel.vote_features, np.full(panel.vote_features.shape[1], np.nan)])
+        given = True if panel.vote_features_given is None else panel.vote_features_given
+        features = np.vstack(
+            [np.where(given, panel.vote_features, np.nan), np.full(panel.vote_features.shape[1], np.nan)]
+        )
         days, titles = (
             np.full(panel.n_votes + 1, "NaT", "datetime64[D]"),
             np.full(panel.n_votes + 1, "", object),

@@ -170,8 +170,8 @@ class Forecaster:
         if (left_out := self.panel.n_votes - training.panel.n_votes) > 0:
             notes.append(f"The last {left_out:,} votes of the data are not earlier, and were not trained on.")
 
-        votes = []
-        for vote, features, title in zip(read.votes, facts.features, facts.titles, strict=True):
+        votes, trained = [], self.panel.feature_columns(training.panel)
+        for vote, features, title in zip(read.votes, facts.features[:, trained], facts.titles, strict=True):
             rows = self.geography.matched(read.rows[read.rows["vote"] == vote], self.panel.regions)
             rows, on_regions = without_misspelt(training, rows, read.name, strict, bulletin.lists_all)
             question = bulletin.questions.get(vote, Question(title))
@@ -214,8 +214,7 @@ class Forecaster:
             count = min(count, panel.votes_before(min(known_days)))
         check_history(self.label, self.lifted, count, f'Few votes of the data come before "{vote}"')
         if self._training is None or self._training.panel.n_votes != count:
-            earlier = panel if count == panel.n_votes else panel.select(slice(count))
-            self._training = StoredTraining(earlier, self.storage)
+            self._training = StoredTraining(panel.before(count), self.storage)
             is_slow = has_state(self.method) and panel.outcome != COMPOSITION and count >= _SLOW_FROM
             if is_slow and not self.storage.exists(self._training.path(self.method)):
                 _log.warning("Fitting %s on %d votes. The model is kept for next time.", self.label, count)

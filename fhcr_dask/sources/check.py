@@ -8,6 +8,7 @@ import pandas as pd
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.turnout import sizes
 from fhcr_dask.sources.load import load_source, read_files
 from fhcr_dask.store.storage import Storage
 from fhcr_dask.tables.spec import DataSpec
@@ -29,6 +30,7 @@ def describe_panel(panel: Panel, notes: Sequence[Note] = ()) -> pd.DataFrame:
         *_shape(panel),
         *_values(panel),
         *_inputs(panel),
+        *_results(panel),
         *(("note", f"{place}: {text}") for place, text in notes),
     ]
     return pd.DataFrame(rows, columns=["item", "description"])
@@ -39,7 +41,14 @@ def _shape(panel: Panel) -> Iterator[tuple[str, str]]:
     if panel.credit:
         yield "credit", panel.credit
     yield "regions", f"{panel.n_regions:,}: {_ends(panel.regions)}"
+    if not panel.n_votes:
+        yield "votes", "none; forecasts rest on the regions' features"
+        return
     yield "votes", f"{panel.n_votes:,}: {_ends(panel.votes)}"
+    if panel.parties is not None:
+        yield "parties", _listed(list(dict.fromkeys(panel.parties.tolist())))
+    if panel.predecessors is not None:
+        yield "predecessors", ", ".join(f"{party} from {earlier}" for party, earlier in panel.predecessors)
     if panel.dates is None:
         yield "dates", "none; the votes are in the order listed"
     else:
@@ -47,7 +56,9 @@ def _shape(panel: Panel) -> Iterator[tuple[str, str]]:
 
 
 def _values(panel: Panel) -> Iterator[tuple[str, str]]:
-    missing = np.isnan(panel.values)
+    if not panel.n_votes:
+        return
+    missing = ~panel.present
     gaps = f"{missing.sum():,} of {missing.size:,} cells ({missing.mean():.1%})"
     if missing.any():
         worst = int(missing.sum(1).argmax())
@@ -85,6 +96,34 @@ def _inputs(panel: Panel) -> Iterator[tuple[str, str]]:
     )
 
 
+def _results(panel: Panel) -> Iterator[tuple[str, str]]:
+    """Each vote's total votes and weighted result, to hold against the official ones."""
+    present, factor, unit = panel.present, panel.outcome.factor, "%" * panel.outcome.is_bounded
+    for place, vote in enumerate(panel.votes):
+        if panel.valid is not None:
+            weight = np.where(present[:, place], panel.valid[:, place], 0)
+        else:
+            weight = present[:, place] * sizes(panel.select(np.array([place])))
+        columns = np.flatnonzero(panel.column_votes == place)
+        amounts = weight @ np.nan_to_num(panel.values[:, columns])
+        results = factor * amounts / weight.sum()
+        cast = "" if panel.valid is None else f"{weight.sum():,.0f} votes in "
+        head = f'"{vote}": {cast}{present[:, place].sum():,} regions'
+        if panel.parties is None:
+            official = np.nan if panel.official is None else factor * panel.official[place]
+            yield (
+                "result",
+                f"{head}, {results[0]:.2f}{unit}"
+                + f" (official: {official:.2f}{unit})" * (not np.isnan(official)),
+            )
+            continue
+        yield "result", head
+        for party in np.argsort(-amounts, kind="stable"):
+            count = "" if panel.valid is None else f"{amounts[party]:,.0f} votes, "
+            stands = np.isfinite(panel.values[:, columns[party]]).sum()
+            yield "", f"  {panel.parties[columns[party]]}: {count}{results[party]:.2f}%, stands in {stands:,}"
+
+
 def _ends(labels: Array) -> str:
     return " to ".join(dict.fromkeys(f'"{label[:50]}"' for label in labels[[0, -1]]))
 
@@ -96,6 +135,8 @@ def _range(values: Array | None, factor: int = 1) -> str:
 
 
 def _features(names: Sequence[str], features: Array) -> str:
+    if not names:
+        return "none"
     constant = np.ptp(features, axis=0) == 0
     return _listed([name + " (constant)" * bool(flat) for name, flat in zip(names, constant, strict=True)])
 

@@ -1,7 +1,5 @@
 """What is known of each region and each vote, from its own table or from columns of the results."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -10,12 +8,12 @@ import pandas as pd
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.errors import InputError
-from fhcr_dask.tables.dates import read_dates
+from fhcr_dask.core.panel import NO_GROUP, latest_weights, with_means
 from fhcr_dask.tables.features import read_features
-from fhcr_dask.tables.labels import Labels, hint
 from fhcr_dask.tables.numbers import read_numbers
 from fhcr_dask.tables.shares import read_values
-from fhcr_dask.tables.table import Note, Table
+from fhcr_dask.tables.subjects import Subjects
+from fhcr_dask.tables.table import Table
 
 _EARTH_KM = 6371.0
 _LARGEST_KM = 2 * np.pi * _EARTH_KM
@@ -23,121 +21,66 @@ _REGION_ROLES = ("region", "name", "weight", "group", "x", "y", "lat", "lon")
 _VOTE_ROLES = ("vote", "date", "official", "name", "title")
 
 
-def places_in(
-    table: Table, labels: Labels, role: str, known: Sequence[str], where: str, rows: Array | None = None
-) -> Array:
-    """Each item's place among the known ids. An unknown one is an error."""
-    places = labels.index_in(known)
-    table.refuse(
-        places < 0,
-        lambda item: (
-            f'{role} "{labels.at(item)}" is not in {where}.{hint(labels.at(item), known)}'
-            if labels.at(item)
-            else f"the {role} is not named."
-        ),
-        rows,
-    )
-    return places
-
-
-def listed(table: Table, role: str) -> tuple[Table, list[str]]:
-    """A table with one row for each region or vote, and its ids."""
-    table = table.without(table.labels(role).codes < 0, f"no {role} is named")
-    labels = table.labels(role)
-    table.refuse_repeats(labels.codes, np.arange(len(table)), lambda row: f'"{labels.at(row)}"')
-    return table, labels.used()
-
-
-@dataclass(frozen=True, eq=False)
-class Subjects:
-    """The regions or the votes of a panel, and the tables that describe them."""
-
-    role: str
-    ids: list[str]
-    own: Table | None
-    results: Table
-    _places: dict[Table, Array] = field(default_factory=dict)
-
-    def table(self, role: str) -> Table | None:
-        return next(
-            (table for table in (self.own, self.results) if table is not None and table.has(role)), None
-        )
-
-    def places(self, table: Table) -> Array:
-        """Each row's subject, or -1."""
-        if table not in self._places:
-            self._places[table] = table.labels(self.role).index_in(self.ids)
-        return self._places[table]
-
-    def rows(self, table: Table) -> Array:
-        """Each subject's last row."""
-        places = self.places(table)
-        rows = np.zeros(len(self.ids) + 1, int)
-        rows[places] = np.arange(len(table))
-        return rows[:-1]
-
-    def read(self, role: str, reader: Callable[[Table, str], Array], fixed: bool = True) -> Array | None:
-        """One value for each subject, from whichever of its rows give one. A fixed one may not vary."""
-        table = self.table(role)
-        if table is None or not table.has(self.role) or not self.ids:
-            return None
-        key, places = table.need(role)[0], self.places(table)
-        values = reader(table, key)
-        by_subject = pd.Series(values).groupby(places)
-        result = (by_subject.first() if fixed else by_subject.max()).reindex(range(len(self.ids)))
-        table.refuse(
-            pd.notna(values) & (places >= 0) & (result.to_numpy()[places] != values) & fixed,
-            lambda row: (
-                f"{table.cell(key, row)} differs from an earlier row of "
-                f'{self.role} "{self.ids[places[row]]}". Each {self.role} has one {role}.'
-            ),
-        )
-        return result.to_numpy(values.dtype) if result.notna().any() else None
-
-    def refuse(self, role: str, wrong: Array, cause: str) -> None:
-        if wrong.any() and (table := self.table(role)) is not None:
-            table.refuse(wrong, lambda item: f'{self.role} "{self.ids[item]}" {cause}', self.rows(table))
-
-    def note(self, role: str, text: str) -> None:
-        if (table := self.table(role)) is not None:
-            table.notes.append(Note(table.name, text))
-
-    def text(self, role: str) -> Array | None:
-        """A label for each subject, empty if it has none. Of several, the last in the alphabet."""
-        if (table := self.table(role)) is None or not table.has(self.role):
-            return None
-        labels = table.labels(role)
-        texts = pd.Categorical.from_codes(labels.codes, labels.names).set_categories(
-            sorted(labels.names), True
-        )
-        chosen = pd.Series(texts).groupby(self.places(table)).max().reindex(range(len(self.ids)))
-        return chosen.astype(object).fillna("").to_numpy(str) if chosen.notna().any() else None
-
-    def features(self, roles: Sequence[str]) -> dict[str, Any]:
-        if self.own is None or not self.ids:
-            return {}
-        features, names = read_features(self.own, self.own.others(roles), self.rows(self.own))
-        return {f"{self.role}_features": features, f"{self.role}_feature_names": names}
-
-
-def describe_regions(regions: Subjects) -> dict[str, Any]:
-    """The fields of a `Panel` that describe its regions."""
-    weights = regions.read("weight", _read_weights, fixed=False)
-    if weights is not None:
-        regions.refuse("weight", ~(weights >= 0), "needs a weight of zero or more.")
-        regions.refuse("weight", np.full(len(weights), not weights.any()), "has the weight 0, as all do.")
-    names, groups = regions.text("name"), regions.text("group")
+def describe_regions(regions: Subjects, votes: list[str]) -> dict[str, Any]:
+    """The fields of a `Panel` that describe its regions. A name or a group that changes is the latest."""
+    names, groups = regions.text("name", votes), regions.text("group", votes)
+    if names is not None and regions.origins and (table := regions.table("name")) is not None:
+        is_own = table.labels("region").index_in(regions.ids)[regions.rows(table)] == np.arange(len(names))
+        names = np.where(is_own, names, "")
     return {
         "region_names": None if names is None else np.where(names == "", regions.ids, names),
-        "groups": None if groups is None else np.where(groups == "", "(no group)", groups),
-        "weights": weights,
+        "groups": None if groups is None else np.where(groups == "", NO_GROUP, groups),
         "coordinates": _coordinates(regions, groups),
-        **regions.features(_REGION_ROLES),
+        **_weights(regions, votes),
+        **_features(regions, _REGION_ROLES),
     }
 
 
-def _read_weights(table: Table, key: str) -> Array:
-    return read_numbers(table, key, "any" if table.decimal_point else "count")
+def _weights(regions: Subjects, votes: list[str]) -> dict[str, Array]:
+    """A weight in the results belongs to its vote, and must not reach a model of an earlier one."""
+    if (table := regions.table("weight")) is None:
+        return {}
+    rows, region = regions.places(table.labels("region"))
+    by_vote = table is regions.results and table.has("vote")
+    vote = table.labels("vote").index_in(votes)[rows] if by_vote else np.full(len(rows), -1)
+    weight, part = read_weights(table)[rows], table.labels("region").codes[rows]
+    if np.isnan(weight).all():
+        return {}
+    # The parts of a merged region add up, and those of a split one share its weight.
+    heirs = pd.Series(region).groupby(part).transform("nunique").to_numpy() if regions.origins else 1
+    parts = pd.Series(weight / heirs).groupby([region, vote, part]).max()
+    sums = parts.groupby(level=[0, 1]).sum(min_count=1)
+    weights = np.full((len(regions.ids), len(votes) + 1), np.nan)  # the last column is of no vote so far
+    weights[sums.index.get_level_values(0), sums.index.get_level_values(1)] = sums
+    if regions.origins and not by_vote:
+        # A row of the region itself is taken to describe it as it is today.
+        own = np.where(table.labels("region").index_in(regions.ids) >= 0, read_weights(table), np.nan)
+        stated = own[regions.rows(table)]
+        weights[:, -1] = np.where(np.isnan(stated), weights[:, -1], stated)
+    regions.refuse(
+        "weight", np.isnan(weights).all(1) | (weights < 0).any(1), "needs a weight of zero or more."
+    )
+    regions.refuse("weight", np.full(len(weights), not np.nansum(weights)), "has the weight 0, as all do.")
+    return {
+        "weights": latest_weights(weights),
+        **({"past_weights": weights[:, :-1].copy()} if by_vote else {}),
+    }
+
+
+def read_weights(table: Table) -> Array:
+    return read_numbers(table, table.need("weight")[0], "any" if table.decimal_point else "count")
+
+
+def _features(subjects: Subjects, roles: tuple[str, ...]) -> dict[str, Any]:
+    if subjects.own is None or not subjects.ids:
+        return {}
+    features, names = read_features(subjects.own, subjects.own.others(roles), subjects.rows(subjects.own))
+    given = ~np.isnan(features)
+    fields: dict[str, Any] = {
+        f"{subjects.role}_features": with_means(features, given),
+        f"{subjects.role}_feature_names": names,
+    }
+    return fields | ({"vote_features_given": given} if subjects.role == "vote" and not given.all() else {})
 
 
 def _coordinates(regions: Subjects, groups: Array | None) -> Array | None:
@@ -189,13 +132,6 @@ def project(lon: Array, lat: Array) -> Array:
     )
 
 
-def vote_dates(votes: Subjects) -> Array | None:
-    dates = votes.read("date", lambda table, _: read_dates(table, "date"))
-    if dates is not None:
-        votes.refuse("date", np.isnat(dates), "has no date, though others have.")
-    return dates
-
-
 def describe_votes(votes: Subjects, has_parties: bool) -> dict[str, Any]:
     """The fields of a `Panel` that describe its votes, but for the dates."""
     if has_parties and votes.own is not None and votes.own.has("official"):
@@ -209,5 +145,5 @@ def describe_votes(votes: Subjects, has_parties: bool) -> dict[str, Any]:
     return {
         "vote_names": None if names is None else np.where(names == "", votes.ids, names),
         "official": None if has_parties else votes.read("official", read_values),
-        **votes.features(_VOTE_ROLES),
+        **_features(votes, _VOTE_ROLES),
     }

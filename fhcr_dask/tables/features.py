@@ -1,4 +1,4 @@
-"""Columns of numbers and categories as one finite matrix. A category becomes columns `title=level`."""
+"""Columns of numbers and categories as one matrix. A category becomes columns `title=level`."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from fhcr_dask.tables.table import Note, Table
 
 
 def read_features(table: Table, keys: Sequence[str], rows: Array) -> tuple[Array, tuple[str, ...]]:
-    """The features of the given rows, in the order of their names. An empty cell gets the column's mean."""
+    """The features of the given rows, in the order of their names. An empty cell is NaN."""
     categorical = set(map(fold, table.reading.categorical))
     blocks = [np.empty((len(rows), 0))]
     names: list[str] = []
@@ -34,7 +34,7 @@ def read_features(table: Table, keys: Sequence[str], rows: Array) -> tuple[Array
             continue
         if empty.any():
             _note(table, key, f"{empty.sum():,} empty cells were given the column's mean")
-        blocks.append(np.where(empty[:, None], block[~empty].mean(0), block))
+        blocks.append(block)
         names += titles
     return np.hstack(blocks), tuple(names)
 

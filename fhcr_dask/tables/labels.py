@@ -79,6 +79,11 @@ class Labels:
             joined.append(place)
         return cls(np.array([*joined, -1], np.int32)[codes], names)
 
+    @property
+    def distinct(self) -> Self:
+        """With one row for each name."""
+        return type(self)(np.arange(len(self.names)), self.names)
+
     def __getitem__(self, rows: Array) -> Self:
         return type(self)(self.codes[rows], self.names)
 

@@ -1,7 +1,6 @@
-"""Mergers of regions, from a list of changes."""
+"""Mergers and splits of regions, from a list of changes."""
 
 import datetime as dt
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -9,28 +8,66 @@ import pandas as pd
 
 from fhcr_dask.tables.dates import read_dates
 from fhcr_dask.tables.files import read_table
+from fhcr_dask.tables.numbers import read_numbers
 from fhcr_dask.tables.spec import Reading
+from fhcr_dask.tables.table import Table
 
 Successors = dict[str, str]
+NEEDS = ("old_id", "new_id")
 
 
-def read_mergers(path: str | Path, until: dt.date | None = None) -> Successors:
-    """For each id dissolved by `until`, the region that then holds its area.
+def read_changes(table: Table) -> pd.DataFrame:
+    """The columns `old`, `new`, `date` and `share`, which may be empty, and `step`, which orders them."""
+    old, new = (table.labels(role).texts() for role in NEEDS)
+    dates = read_dates(table, "date") if table.has("date") else np.full(len(table), "NaT", "datetime64[D]")
+    table.refuse((old == "") | (new == ""), "old_id and new_id are both needed.")
+    table.refuse(np.isnat(dates) & ~np.isnat(dates).all(), "it has no date, though others have.")
+    share = read_numbers(table, table.need("share")[0]) if table.has("share") else np.full(len(table), np.nan)
+    table.refuse(share <= 0, "a share must be above zero.")
+    changes = pd.DataFrame({"old": old, "new": new, "date": dates, "share": share})
+    some_given = changes.groupby(["old", "date"], dropna=False)["share"].transform("count").to_numpy() > 0
+    table.refuse(some_given & np.isnan(share), "it has no share, though another part of its region has.")
+    changes = changes.drop_duplicates(["old", "new", "date"])
+    return changes.assign(step=_steps(changes))
 
-    The file has the columns old_id, new_id and date. A region that was split has no successor.
-    """
-    table = read_table(Path(path), Reading(), ("old_id", "new_id", "date"))
-    old, new = table.labels("old_id").texts(), table.labels("new_id").texts()
-    dates = read_dates(table, "date")
-    table.refuse((old == "") | (new == "") | np.isnat(dates), "old_id, new_id and date are all needed.")
+
+def _steps(changes: pd.DataFrame) -> pd.Series:
+    """The order of the changes: by date, or else such that a region arises before it is dissolved."""
+    if changes["date"].notna().all():
+        return changes["date"].rank(method="dense")
+    step = pd.Series(0, changes.index)
+    for _ in range(10):  # bounded, in case a list swaps two ids
+        arises = step[changes["old"] != changes["new"]].groupby(changes["new"]).max()
+        step = changes["old"].map(arises + 1).fillna(0)
+    return step
+
+
+def read_mergers(
+    path: str | Path, until: dt.date | None = None, reading: Reading | None = None
+) -> Successors:
+    """For each id dissolved by `until`, the one region that then holds its area. A split one has none."""
     successors: Successors = {}
-    for day in np.unique(dates if until is None else dates[dates <= np.datetime64(until)]):
-        heirs = defaultdict(set)
-        for before, after in zip(old[dates == day].tolist(), new[dates == day].tolist(), strict=True):
-            heirs[before].add(after)
-            successors.pop(after, None)
-        successors |= {was: min(now) for was, now in heirs.items() if len(now) == 1 and was not in now}
+    for _, step in _read(path, until, reading).groupby("step"):
+        for arisen in step["new"]:
+            successors.pop(arisen, None)
+        alone = step.drop_duplicates("old", keep=False).query("old != new")
+        successors |= dict(zip(alone["old"], alone["new"], strict=True))
     return {was: _last_heir(was, successors) for was in successors}
+
+
+def read_splits(
+    path: str | Path, until: dt.date | None = None, reading: Reading | None = None
+) -> dict[str, tuple[str, ...]]:
+    """For each id whose last change split it, the regions that hold its parts. It may be among them."""
+    changes, successors = _read(path, until, reading), read_mergers(path, until, reading)
+    last = changes[changes["step"] == changes.groupby("old")["step"].transform("max")]
+    heirs = {old: {successors.get(part, part) for part in new} for old, new in last.groupby("old")["new"]}
+    return {old: tuple(sorted(new)) for old, new in heirs.items() if len(new) > 1}
+
+
+def _read(path: str | Path, until: dt.date | None, reading: Reading | None) -> pd.DataFrame:
+    changes = read_changes(read_table(Path(path), reading or Reading(), NEEDS))
+    return changes if until is None else changes[~(changes["date"] > pd.Timestamp(until))]
 
 
 def _last_heir(region: str, successors: Successors) -> str:

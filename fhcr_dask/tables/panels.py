@@ -9,43 +9,35 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
-from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.errors import InputError, suggest
-from fhcr_dask.core.graph import Graph
 from fhcr_dask.core.outcome import COMPOSITION, QUANTITY, SHARE
 from fhcr_dask.core.panel import Panel
-from fhcr_dask.tables import limits
-from fhcr_dask.tables.attributes import (
-    Subjects,
-    describe_regions,
-    describe_votes,
-    listed,
-    places_in,
-    vote_dates,
-)
+from fhcr_dask.tables import limits, mergers
+from fhcr_dask.tables.attributes import describe_regions, describe_votes, read_weights
 from fhcr_dask.tables.ballots import election_fields
 from fhcr_dask.tables.cells import ResultCells, refuse_repeated_cells, with_whole_counts
+from fhcr_dask.tables.changes import Origins, note_reused_ids, on_new_boundaries
 from fhcr_dask.tables.content import matching_files, path_in
-from fhcr_dask.tables.dates import dates_in_ids, read_times
 from fhcr_dask.tables.files import Named, Source, as_source, read_table
-from fhcr_dask.tables.labels import fold, natural
-from fhcr_dask.tables.numbers import read_numbers
-from fhcr_dask.tables.parties import is_election, is_long, party_of_rows, read_parties
+from fhcr_dask.tables.labels import Labels
+from fhcr_dask.tables.mapping import check_mapping
+from fhcr_dask.tables.parties import is_election, read_parties
+from fhcr_dask.tables.relations import last_times, read_arrivals, read_edges
 from fhcr_dask.tables.results import read_cells, read_results
-from fhcr_dask.tables.spec import FILES, PROGRESS_ROLES, Reading
-from fhcr_dask.tables.spelling import near_spelling
-from fhcr_dask.tables.table import Note, Table, spanning, stack
-from fhcr_dask.tables.total_rows import without_named_totals, without_sums
+from fhcr_dask.tables.spec import FILES, Reading
+from fhcr_dask.tables.subjects import choose_regions, choose_votes, listing
+from fhcr_dask.tables.table import Note, Table, stack
+from fhcr_dask.tables.total_rows import Known, without_named_totals, without_sums
 from fhcr_dask.tables.turnout import with_turnout
 
 Given: TypeAlias = pd.DataFrame | str | Path
-_NEEDS = {
+_NEEDS: dict[str, Sequence[str]] = {
     "regions": ["region"],
     "votes": ["vote"],
     "arrivals": ["region", "vote", "time"],
     "edges": ["region", "neighbour"],
     "turnout": ["region"],
-    "mergers": ["old_id", "new_id"],
+    "mergers": mergers.NEEDS,
 }
 
 
@@ -69,7 +61,7 @@ def make_panel(
         known = [*Reading.model_fields, *FILES]
         raise InputError(f"{key}: {message}" + ("" if key in known else f".{suggest(key, known)}")) from error
     is_one = isinstance(results, Named) or not isinstance(results, list | tuple | None)
-    parts: Sequence[Any] = [results] if is_one else results or []
+    parts: Any = [results] if is_one else results or []
     sources: list[Source] = []
     for part in parts:
         sources += (
@@ -96,33 +88,36 @@ def read_own(
     """The panel, and notes on all that was set aside or filled in."""
     tables = {role: read_table(source, reading, _NEEDS[role]) for role, source in others.items()}
     table = stack([read_results(source, reading) for source in results or [_no_results(reading, tables)]])
-    _check_mapping(reading, [table, *tables.values()], bool(results))
+    check_mapping(reading, [table, *tables.values()], bool(results))
+    own = listing(without_named_totals(tables["regions"]), "region") if "regions" in tables else None
+    changes = mergers.read_changes(tables["mergers"]) if "mergers" in tables else None
+
     cells = with_whole_counts(table, read_parties(table)) if is_election(table) else read_cells(table)
-    cells = without_sums(table, cells)
-    if not cells.given.any() and (len(table) or "regions" not in tables):
+    _check_size(table, cells)
+    cells = without_sums(table, cells, _known(cells, own, changes))
+    if not cells.given.any() and (len(table) or own is None):
         raise InputError(f"{table.name} holds no results.")
-    limits.at_most(len(cells.region.names), limits.REGIONS, "regions", table.name)
-    limits.at_most(len(cells.vote.names), limits.VOTES, "votes", table.name)
-    limits.at_most(
-        len(cells.region.names) * len(cells.vote.names), limits.CELLS, "cells (regions x votes)", table.name
-    )
     _check_cells(table, cells)
     if "turnout" in tables:
         cells = with_turnout(cells, tables["turnout"])
+    votes, dates = choose_votes(table, cells, tables.get("votes"))
+    origins: Origins = {}
+    if changes is not None:
+        cells, origins = on_new_boundaries(cells, changes, votes.ids, dates)
+    note_reused_ids(table, cells, votes.ids, origins)
+    regions = choose_regions(table, cells, own, origins)
 
-    regions = _subjects("region", table, cells, tables.get("regions"))
-    votes, dates = _in_time_order(_subjects("vote", table, cells, tables.get("votes")))
     given = cells if cells.given.all() else cells[cells.given]
-    fields = _matrices(given, regions.ids, votes.ids) | describe_regions(regions)
+    fields = _matrices(given, regions.ids, votes.ids) | describe_regions(regions, votes.ids)
     fields |= describe_votes(votes, cells.parties is not None)
     if cells.parties is not None:
         fields |= election_fields(table, given, regions.ids, votes.ids, fields["groups"])
     if "arrivals" in tables:
-        fields["arrivals"] = _arrivals(tables["arrivals"], cells, regions, votes)
-    elif table.has("time") and table.has("vote"):
-        fields["arrivals"] = _times_of_results(table, regions, votes)
+        fields["arrivals"] = read_arrivals(tables["arrivals"], cells, regions, votes)
+    elif table.has("time") and table.has("vote") and len(table.labels("time").names):
+        fields["arrivals"] = last_times(table, regions, votes)
     if "edges" in tables:
-        fields["edges"] = _edges(tables["edges"], cells, regions)
+        fields["edges"] = read_edges(tables["edges"], cells, regions)
     panel = Panel(
         np.array(regions.ids),
         np.array(votes.ids, str),
@@ -142,27 +137,24 @@ def _no_results(reading: Reading, tables: dict[str, Table]) -> Named:
     return Named("the results", pd.DataFrame(columns=["region", "vote", *roles], dtype=str))
 
 
-def _check_mapping(reading: Reading, tables: list[Table], has_results: bool) -> None:
-    """Each column that the grid names is in some table, unless it is to come with the returns."""
-    keys = {key for table in tables for key in table.columns}
-    titles = [title for table in tables for title in table.titles.values()]
-    roles = [role for role in reading.columns if has_results and role not in PROGRESS_ROLES]
-    named = [(f"columns.{role}", title) for role in roles for title in reading.titles(role)]
-    for setting in ("categorical", "keep_rows", "skip_rows") if has_results else ("categorical",):
-        named += [(setting, title) for title in getattr(reading, setting)]
-    new_parties = [part for party in reading.parties for part in reading.named_parties().get(party, [party])]
-    keys |= set(map(fold, new_parties))
-    if is_long(tables[0]):  # there the mapping puts together parties, not columns
-        titles += (parties := party_of_rows(tables[0]).names)
-        keys |= set(map(fold, parties))
-    for setting, title in named:
-        if fold(title) not in keys:
-            files = " or ".join(table.name for table in tables)
-            cure = spanning(title, titles) or suggest(title, titles)
-            raise InputError(f'data.{setting}: there is no column "{title}" in {files}.{cure}')
-    for title in reading.ignore:
-        if fold(title) not in keys and (meant := near_spelling(title, set(titles) - set(reading.ignore))):
-            raise InputError(f'data.ignore: there is no column "{title}". Did you mean "{meant}"?')
+def _known(cells: ResultCells, regions: Table | None, changes: pd.DataFrame | None) -> Known:
+    names = cells.region.distinct
+    is_real = names.index_in([] if changes is None else changes["new"]) >= 0
+    row = names.index_in([] if regions is None else regions.labels("region").texts().tolist())
+    group, weight = Labels(np.full(len(row), -1), []), None
+    if regions is not None and regions.has("group"):
+        labels = regions.labels("group")
+        group = Labels(np.append(labels.codes, -1)[row], labels.names)
+    if regions is not None and regions.has("weight"):
+        weight = np.append(read_weights(regions), np.nan)[row]
+    return Known(is_real, group, weight)
+
+
+def _check_size(table: Table, cells: ResultCells) -> None:
+    regions, votes = len(cells.region.names), len(cells.vote.names)
+    limits.at_most(regions, limits.REGIONS, "regions", table.name)
+    limits.at_most(votes, limits.VOTES, "votes", table.name)
+    limits.at_most(regions * votes, limits.CELLS, "cells (regions x votes)", table.name)
 
 
 def _check_cells(table: Table, cells: ResultCells) -> None:
@@ -185,40 +177,6 @@ def _check_cells(table: Table, cells: ResultCells) -> None:
                 )
 
 
-def _subjects(role: str, results: Table, cells: ResultCells, own: Table | None) -> Subjects:
-    """The regions in the order of their ids, so that row order changes nothing, or the votes as listed."""
-    labels = cells.region if role == "region" else cells.vote
-    given = cells.given
-    # A region that is in both files is kept without any result: it is new, and will report on voting day.
-    kept = labels if role == "region" and own is not None else labels[given]
-    ids = kept.used()
-    if own is not None:
-        own, known = listed(without_named_totals(own) if role == "region" else own, role)
-        places_in(results, labels[given], role, known, own.name, cells.row[given])
-        ids = known if role == "region" and not len(results) else ids
-        own = own.without(
-            own.labels(role).index_in(ids) < 0,
-            f"not in {results.name}" if role == "region" else "no results yet",
-        )
-        ids = own.labels(role).used()
-    left_out = labels.index_in(ids) < 0
-    if left_out.any():
-        names = labels[left_out].used()
-        results.notes.append(
-            Note(results.name, f'set aside: {len(names):,} {role}s without any result, such as "{names[0]}"')
-        )
-    return Subjects(role, sorted(ids, key=natural) if role == "region" else ids, own, results)
-
-
-def _in_time_order(votes: Subjects) -> tuple[Subjects, Array | None]:
-    dates = vote_dates(votes)
-    dates = dates_in_ids(votes.ids) if dates is None and votes.ids else dates
-    if dates is None or np.isnat(dates).any():
-        return votes, None
-    order = sorted(range(len(dates)), key=lambda vote: (dates[vote], natural(votes.ids[vote])))
-    return Subjects("vote", [votes.ids[vote] for vote in order], votes.own, votes.results), dates[order]
-
-
 def _matrices(cells: ResultCells, regions: list[str], votes: list[str]) -> dict[str, Any]:
     at = cells.region.index_in(regions) * np.int64(len(votes)) + cells.vote.index_in(votes)
     matrices = {"values": np.empty((len(regions), 0))}
@@ -228,37 +186,3 @@ def _matrices(cells: ResultCells, regions: list[str], votes: list[str]) -> dict[
             matrices[name] = np.full((len(regions), len(votes)), np.nan)
             matrices[name].ravel()[at] = values
     return matrices
-
-
-def _places(table: Table, role: str, cells: ResultCells, subjects: Subjects) -> Array:
-    """Each row's place among the subjects, or -1 for one that the files name but the panel lacks."""
-    named = cells.vote if subjects.role == "vote" else cells.region
-    places_in(table, table.labels(role), role, [*named.names, *subjects.ids], subjects.results.name)
-    return table.labels(role).index_in(subjects.ids)
-
-
-def _arrivals(table: Table, cells: ResultCells, regions: Subjects, votes: Subjects) -> Array:
-    region, vote = _places(table, "region", cells, regions), _places(table, "vote", cells, votes)
-    rows = np.flatnonzero((region >= 0) & (vote >= 0))
-    at = region[rows] * np.int64(len(votes.ids)) + vote[rows]
-    refuse_repeated_cells(table, region[rows], rows, table.labels("region")[rows], table.labels("vote")[rows])
-    times = np.full((len(regions.ids), len(votes.ids)), np.nan)
-    times.ravel()[at] = read_times(table, "time")[rows]
-    return times
-
-
-def _times_of_results(table: Table, regions: Subjects, votes: Subjects) -> Array | None:
-    """A region has arrived once its last row has."""
-    times = np.full((len(regions.ids) + 1, len(votes.ids) + 1), np.nan)
-    np.fmax.at(times, (regions.places(table), votes.places(table)), read_times(table, "time"))
-    return None if np.isnan(times[:-1, :-1]).all() else times[:-1, :-1].copy()
-
-
-def _edges(table: Table, cells: ResultCells, regions: Subjects) -> Graph:
-    focal, neighbour = (_places(table, role, cells, regions) for role in ("region", "neighbour"))
-    weight = read_numbers(table, table.need("weight")[0]) if table.has("weight") else np.ones(len(table))
-    table.refuse(~(weight >= 0), "a link needs a weight of zero or more.")
-    rows = np.flatnonzero((focal >= 0) & (neighbour >= 0) & (weight > 0))
-    keys = focal[rows] * np.int64(len(regions.ids)) + neighbour[rows]
-    table.refuse_repeats(keys, rows, lambda _: "this link")
-    return Graph.from_edges(len(regions.ids), focal[rows], neighbour[rows], weight[rows])

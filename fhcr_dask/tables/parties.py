@@ -14,9 +14,11 @@ from fhcr_dask.tables.labels import Labels, fold
 from fhcr_dask.tables.numbers import contains, looks_numeric
 from fhcr_dask.tables.shares import read_values
 from fhcr_dask.tables.spec import ROLES
-from fhcr_dask.tables.table import Table
+from fhcr_dask.tables.table import Note, Table
+from fhcr_dask.tables.total_rows import TOTAL
 
 OTHER = "Other"
+_FEWEST_SUMS = 3
 _ROUNDING = 0.015  # by which rounded shares may miss a sum of one
 
 
@@ -45,7 +47,7 @@ def read_parties(table: Table, are_returns: bool = False, known: Sequence[str] =
     if table.reading.scale == "real":
         raise InputError(f'{table.name} holds an election, which gives shares. Remove scale = "real".')
     cells, amounts = _long(table) if is_long(table) else _wide(table, are_returns, known)
-    assert cells.parties is not None
+    cells, amounts = _without_total(table, cells, amounts)
     listed = np.nansum(amounts, 1)
     if not cells.from_counts:
         cause = "the parties' shares add up to more than the whole."
@@ -55,6 +57,22 @@ def read_parties(table: Table, are_returns: bool = False, known: Sequence[str] =
     unreported = np.isnan(amounts).all(1)
     counted = _with_rest(replace(cells, valid=np.where(unreported, np.nan, listed)), amounts, listed)
     return counted if cells.valid is None else with_valid(table, counted, cells.valid, cells.row)
+
+
+def _without_total(table: Table, cells: ResultCells, amounts: Array) -> tuple[ResultCells, Array]:
+    """Set aside a "party" that calls itself a total, or is everywhere the sum of two others or more."""
+    assert cells.parties is not None and cells.party_row is not None
+    is_total = np.array([bool(TOTAL.fullmatch(party)) for party in cells.parties], bool)
+    counts = np.nan_to_num(amounts) * ~is_total
+    counts = counts[counts.any(1)]
+    if len(np.unique(counts.sum(1))) >= _FEWEST_SUMS and counts.any(0).sum() > 2:
+        is_total |= (np.abs(2 * counts - counts.sum(1, keepdims=True)) < 1e-9).all(0)
+    if not is_total.any():
+        return cells, amounts
+    names = np.array(cells.parties)
+    table.notes.append(Note(table.name, f'set aside: "{names[is_total][0]}" is a total, not a party'))
+    kept = replace(cells, parties=names[~is_total].tolist(), party_row=cells.party_row[:, ~is_total])
+    return kept, amounts[:, ~is_total]
 
 
 def with_valid(table: Table, cells: ResultCells, valid: Array, rows: Array) -> ResultCells:
@@ -169,7 +187,9 @@ def party_columns(table: Table, are_returns: bool, known: Sequence[str]) -> dict
     if are_returns:
         names = set(map(fold, known))
         spare = [key for key in table.others(set(ROLES) - {"x", "y"}) if key not in mapped]
-        extra = [key for key in spare if key in names or (not columns and looks_numeric(table, key))]
+        extra = [
+            key for key in spare if key in names or (not columns and len(table) and looks_numeric(table, key))
+        ]
         columns = {table.titles[key]: [key] for key in extra} | columns
     return columns
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fhcr_dask.core.arrays import Array
-from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.tables.cells import ResultCells, with_whole_counts
 from fhcr_dask.tables.labels import fold, tidy
@@ -23,21 +23,31 @@ def read_party_returns(table: Table, panel: Panel) -> ResultCells:
     stated = [*map(tidy, table.reading.parties), *table.reading.named_parties(), *heirs]
     earlier = [] if panel.parties is None else panel.parties.tolist()
     known = {fold(party): party for party in (OTHER, *stated, *earlier)}
+    features = [name.rpartition("=")[0] or name for name in panel.vote_feature_names]
+    table = replace(
+        table, reading=table.reading.model_copy(update={"ignore": table.reading.ignore + features})
+    )
     cells = with_whole_counts(table, read_parties(table, True, list(known.values())))
     assert cells.parties is not None
     cells = replace(cells, parties=[known.get(fold(party), party) for party in cells.parties])
-    _refuse_misspelt(table, cells, list(known.values())[::-1])
+    _refuse_misspelt(table, cells, list(known.values())[::-1], bool(earlier))
     return cells
 
 
-def _refuse_misspelt(table: Table, cells: ResultCells, known: list[str]) -> None:
+def _refuse_misspelt(table: Table, cells: ResultCells, known: list[str], has_history: bool) -> None:
     """Two names are two parties if some region lists both."""
     assert cells.parties is not None and cells.party_row is not None
     listed, parties = cells.party_row >= 0, np.array(cells.parties, str)
+    mapped = set(map(fold, table.reading.titles("party") + table.reading.titles("parties")))
     cure = 'If it is a new party, list it under [data.parties]: "{}" = [].'
     for place, party in enumerate(cells.parties):
         if party in known:
             continue
+        if not is_long(table) and has_history and fold(party) not in mapped and not table.reading.positions():
+            raise InputError(
+                f'{table.name}: the column "{party}" is not a party of the data.{suggest(party, known)} '
+                f"{cure.format(party)} If it is no party, list it in data.ignore."
+            )
         rivals = parties[listed[listed[:, place]].any(0)] if is_long(table) else parties
         if meant := near_spelling(party, (name for name in (*known, *parties[:place]) if name not in rivals)):
             rows = cells.party_row[listed[:, place], place]
@@ -46,7 +56,6 @@ def _refuse_misspelt(table: Table, cells: ResultCells, known: list[str]) -> None
                 f'{where}: party "{party}" is not in the data. Did you mean "{meant}"? {cure.format(party)}'
             )
     absent = [party for party in known if party not in parties and party != OTHER]
-    mapped = set(map(fold, table.reading.titles("party") + table.reading.titles("parties")))
     for key in [] if is_long(table) else table.others(ROLES):
         if key not in mapped and key not in map(fold, parties) and (meant := near_spelling(key, absent)):
             raise InputError(

@@ -20,7 +20,7 @@ from fhcr_dask.tables.progress import read_progress
 from fhcr_dask.tables.results import read_cells, read_results
 from fhcr_dask.tables.spec import Reading
 from fhcr_dask.tables.table import Note, Table
-from fhcr_dask.tables.total_rows import without_sums
+from fhcr_dask.tables.total_rows import Known, without_sums
 
 UNNAMED_VOTE = "next"
 
@@ -72,7 +72,7 @@ def returns_in(table: Table, panel: Panel, *, strict: bool = True) -> Returns:
     votes = cells.vote.used() or [UNNAMED_VOTE]
     limits.at_most(len(votes) * panel.n_regions, limits.CELLS, "cells (regions x votes)", table.name)
     coming = describe_coming(table, votes, panel.vote_feature_names, ["title"])
-    cells = without_sums(table, cells, by_arithmetic=bool((_match(cells.region, panel) < 0).any()))
+    cells = _without_totals(table, cells, panel)
     index = _match(cells.region, panel)
     _refuse_doubtful_regions(table, cells, index, panel)
 
@@ -124,6 +124,12 @@ def _match(regions: Labels, panel: Panel) -> Array:
     names = [fold(name) for name in panel.region_names.tolist()]
     uses = Counter(names)
     return np.where(index >= 0, index, regions.index_in(name if uses[name] == 1 else "" for name in names))
+
+
+def _without_totals(table: Table, cells: ResultCells, panel: Panel) -> ResultCells:
+    index = _match(cells.region.distinct, panel)
+    groups = Labels(np.append(panel.group_of, -1)[index], panel.group_names.tolist())
+    return without_sums(table, cells, Known(index >= 0, groups), are_returns=True)
 
 
 def _refuse_doubtful_regions(table: Table, cells: ResultCells, index: Array, panel: Panel) -> None:

@@ -11,7 +11,7 @@ Role = Literal[
     "region", "vote", "value", "yes", "no", "valid", "eligible",
     "party", "candidate", "count", "parties",
     "name", "weight", "group", "x", "y", "lat", "lon",
-    "date", "title", "official", "time", "neighbour",
+    "date", "title", "official", "time", "neighbour", "old_id", "new_id",
     "percent_counted", "expected", "final",
 ]  # fmt: skip
 ROLES: tuple[str, ...] = get_args(Role)

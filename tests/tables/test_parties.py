@@ -1,7 +1,5 @@
 """Elections: every layout gives the same panel, and who stands is never read off a zero."""
 
-import io
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,11 +9,7 @@ from fhcr_dask.core.errors import InputError
 from fhcr_dask.store.panels import panel_hash
 from fhcr_dask.tables import limits
 from fhcr_dask.tables.panels import make_panel
-
-
-def frame(text):
-    return pd.read_csv(io.StringIO(text.replace(" | ", "\n")), dtype=str, keep_default_na=False)
-
+from tests.tables.frames import frame
 
 LONG = frame(
     "region,vote,party,count | a,1,Red,600 | a,1,Blue,300 | a,1,Isle,100 | b,1,Red,150 | b,1,Blue,350"

@@ -59,7 +59,13 @@ def test_valid_votes_give_the_rest_and_a_missing_count_keeps_the_region_open():
 
 
 def test_an_open_region_of_a_wide_file_lacks_the_parties_that_it_lacked():
-    assert ("b", "List 3") not in values(read("region,Labour,List 3,Fresh | a,1,1,1 | b,,,"))
+    assert ("b", "List 3") not in values(read("region,Labour,List 3 | a,1,1 | b,,"))
+
+
+def test_an_unmapped_column_of_numbers_is_not_taken_for_a_party():
+    with pytest.raises(InputError, match='column "spoilt" is not a party'):
+        read("region,Labour,spoilt | a,300,4")
+    assert values(read("region,Labour,Total | a,300,300")) == {("a", "Labour"): 1}
 
 
 @pytest.mark.parametrize("typed", ["Labor", "Lab", "Grune", "Gruene", "LIST-3", "Laobur"])

@@ -40,17 +40,20 @@ def import_(
         list[Path], typer.Argument(metavar="PATH...", help="The publisher's files, or folders of them.")
     ],
     name: Annotated[str, typer.Option(help="The name to store it under, for a grid's data.source.")],
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace another data set of that name.")
+    ] = False,
     storage: StorageOption = None,
 ) -> None:
     """Build a data set from a publisher's own files and store it."""
     from fhcr_dask.sources.importing import import_data
 
-    _announce(import_data(format, paths, name, storage))
+    _announce(import_data(format, paths, name, storage, overwrite=overwrite))
 
 
 @data.command()
 def check(grid: GridArgument, storage: StorageOption = None) -> None:
-    """Read a grid's data and describe them: shape, gaps, ranges, and rows set aside."""
+    """Read a grid's data and describe them: shape, gaps, each vote's result, and rows set aside."""
     from fhcr_dask.grid.schema import read_grid_file
 
     spec = read_grid_file(grid).data

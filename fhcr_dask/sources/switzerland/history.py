@@ -60,7 +60,8 @@ def build(paths: list[Path]) -> tuple[Panel, Successors]:
         recommendations = read_recommendations(file)
         for vote in votes["vote"][~votes["vote"].isin(recommendations["vote"])]:
             raise InputError(f"{file} lacks vote {vote}. Download a newer copy.")
-        votes = votes.merge(recommendations)
+        # Once a vote is over, a party with nothing on record gave no recommendation.
+        votes = votes.merge(recommendations.fillna(0))
     described = next(iter(tables["regions"]), None)
     sources: dict[str, Source] = {
         "regions": Named(str(described or "the municipalities"), _regions(results, described)),
@@ -70,7 +71,10 @@ def build(paths: list[Path]) -> tuple[Panel, Successors]:
     arrivals = pd.concat([*recorded, arrivals]).drop_duplicates(["vote", "region"])
     if len(arrivals := arrivals.merge(results[["vote", "region"]])):
         sources["arrivals"] = Named("the snapshots", arrivals)
-    counts = Named("the snapshots", results[["region", "vote", "yes", "no", "eligible"]])
+    counts = Named(
+        "the snapshots",
+        results[["region", "vote", "yes", "no", "eligible"]].assign(weight=results["eligible"].to_numpy()),
+    )
     panel, more_notes = read_own([counts], sources, Reading())
     warn(notes + more_notes)
     return panel, mergers
@@ -178,9 +182,8 @@ def _other_votes(
 
 
 def _regions(results: pd.DataFrame, file: Path | None) -> pd.DataFrame:
-    """Each municipality's last name, canton and number of voters, beside the columns of the user's table."""
-    regions = results.groupby("region")[["name", "group", "eligible"]].last()
-    regions.columns = ["name", "group", "weight"]
+    """Each municipality's last name and canton, beside the columns of the user's table."""
+    regions = results.groupby("region")[["name", "group"]].last()
     if file is not None:
         table = read_table(file, _READING, ["region"])
         keys = table.others(["region", "name", "group", "weight"])

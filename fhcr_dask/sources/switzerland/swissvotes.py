@@ -15,7 +15,10 @@ _FOR, _AGAINST, _DID_NOT_EXIST = 1, 2, 9999
 
 
 def read_recommendations(path: str | Path) -> pd.DataFrame:
-    """A table like `votes`, under the feed's ids and with coming votes: 1 for, -1 against, otherwise 0."""
+    """A table like `votes`, under the feed's ids and with coming votes: 1 for, -1 against, otherwise 0.
+
+    A cell that Swissvotes leaves empty, as it does until a party has decided, is NaN.
+    """
     table = read_table(Path(path), Reading(), ["anr", "br-pos"])
 
     def codes(title: str) -> Array:
@@ -26,7 +29,10 @@ def read_recommendations(path: str | Path) -> pd.DataFrame:
     stances["mitte"] = np.where(stances["mitte"] == _DID_NOT_EXIST, codes("p-cvp"), stances["mitte"])
     table.refuse(np.isnan(codes("anr")), "the vote has no number.")
     votes = pd.DataFrame(
-        {name: (code == _FOR).astype(int) - (code == _AGAINST) for name, code in stances.items()}
+        {
+            name: np.select([code == _FOR, code == _AGAINST, np.isnan(code)], [1, -1, np.nan])
+            for name, code in stances.items()
+        }
     )
     votes.insert(0, "vote", (10 * codes("anr")).round().astype(int).astype(str))
     return votes
