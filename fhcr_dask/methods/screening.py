@@ -51,6 +51,9 @@ class ScreeningModel(Part):
             columns += list(members * 2 * np.sqrt(np.square(effects) @ weight)[:, None])
         noise, seen = np.square(rest) @ weight, ~np.isnan(panel.values) @ weight / (weight @ weight)
         noise = (seen * noise + 3 * noise.mean()) / (seen + 3) + floor
+        # A region that missed most votes has loadings that were filled in, and may move as far as any.
+        missed = np.isnan(panel.values) @ weight
+        noise += missed * rank / (seen + rank + 1) * np.quantile(np.square(spread), 0.95)
         return {"centre": centre, "factors": np.column_stack(columns), "noise": noise}
 
 

@@ -26,6 +26,12 @@ def test_regions_that_have_merged_are_not_forecast(truth, since):
     assert_exact(town.forecaster(past, None).update(returns), returns)
 
 
+def test_a_region_with_a_short_history_is_not_doubted_for_following_its_own_pattern():
+    past = town.history()
+    forecaster = town.forecaster(past[(past["region"] != "r59") | (past["vote"] > "v21")], None)
+    assert all(forecaster.update(town.vote("new", seed)).national["final"][0] for seed in range(100, 130))
+
+
 def test_a_region_with_a_gap_in_the_last_vote_is_still_awaited(truth):
     forecast = town.forecaster(town.history().iloc[:-1]).update(truth.head(59))
     assert (forecast.national["final"][0], forecast.regions["status"][59]) == (False, "predicted")
