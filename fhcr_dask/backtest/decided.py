@@ -60,7 +60,9 @@ def seat_scores(batch: Batch, forecast: SeatForecast, has_intervals: bool) -> di
 
 def _true_seats(batch: Batch) -> Array:
     assert batch.law is not None and batch.truth.parties is not None
-    return Chamber(batch.law, batch.truth.parties).decide(batch.result)[0]
+    return Chamber(batch.law, batch.truth.parties, has_counts=batch.truth.valid is not None).decide(
+        batch.result
+    )[0]
 
 
 def call_scores(case: Case, races: Races, levels: tuple[Level, ...]) -> Arrays:

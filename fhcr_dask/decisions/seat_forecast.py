@@ -20,7 +20,8 @@ class SeatForecast:
     """`seats` is what the estimate gives, less the seats of `ties`. The rest needs a method with draws."""
 
     def __init__(self, law: SeatLaw, totals: Totals, parties: Array, newcomers: Sequence[str] = ()) -> None:
-        self._totals, self.chamber = totals, Chamber(law, np.asarray(parties), newcomers)
+        has_counts = totals.count.valid is not None or totals.training.panel.valid is not None
+        self._totals, self.chamber = totals, Chamber(law, np.asarray(parties), newcomers, has_counts)
         is_counted = totals.at(law.level).places(may_grow(totals)) == 0
         for guest, host in law.counts_in.items():
             is_counted[host] &= is_counted[guest]

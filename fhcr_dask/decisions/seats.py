@@ -16,6 +16,7 @@ from fhcr_dask.decisions.seat_rules import Contest, Plurality, SeatRule
 
 ROUNDING = 1e-12  # relative: what adding up shares can do to a count of votes
 _LOTS = 40
+_VOTES_A_WEIGHT = 2.0**20  # where only shares are known: so many that rounding a quota changes nothing
 
 
 class Tie(NamedTuple):
@@ -41,10 +42,12 @@ class Allocation(NamedTuple):
 class Chamber:
     """A law, applied to the parties that stand. `newcomers` are regions that the data lack."""
 
-    def __init__(self, law: SeatLaw, parties: Array, newcomers: Sequence[str] = ()) -> None:
+    def __init__(
+        self, law: SeatLaw, parties: Array, newcomers: Sequence[str] = (), has_counts: bool = True
+    ) -> None:
         law.check_parties(parties.tolist())
         newcomers = newcomers if law.level == "regions" else ()
-        self.law, self.parties = law, parties
+        self.law, self.parties, self._has_counts = law, parties, has_counts
         self.districts = np.array([*law.districts, *newcomers])
         self._seats = np.array([*law.seats, *[law.newcomer_seats] * len(newcomers)])
         self._needed = law.shares_needed(parties)
@@ -110,6 +113,8 @@ class Chamber:
 
     def _contest(self, results: Results) -> tuple[Contest, Array]:
         votes = whole_votes(results(self.law.level))
+        if not self._has_counts:
+            votes *= _VOTES_A_WEIGHT
         for guest, host in self.law.counts_in.items():
             votes[:, host] += votes[:, guest]
             votes[:, guest] = 0

@@ -110,6 +110,12 @@ def test_regions_without_a_group_have_no_seat(seats):
     assert seats_of(panel, f'rule = "plurality"\nper = "group"\n{seats}').seats.tolist() == [2, 0]
 
 
+def test_a_whole_quota_needs_no_counts():
+    panel = election([[810, 130, 60]])
+    for known in (panel, replace(panel, valid=None)):
+        assert seats_of(known, 'rule = "droop"\ncount = 20').seats.tolist() == [17, 2, 1]
+
+
 def test_half_the_seats_are_no_majority():
     assert not seats_of(election([[6, 4], [4, 6]]), 'rule = "plurality"').parties()["p_majority"].any()
 
