@@ -8,6 +8,7 @@ from fhcr_dask.core.method import Training
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.methods.elections.earlier import filled_values, region_votes
 from fhcr_dask.methods.elections.features import (
+    bumps,
     centred,
     kernel_features,
     principal,
@@ -16,7 +17,9 @@ from fhcr_dask.methods.elections.features import (
 )
 
 _MOST_GROUPS, _MOST_SHARES, _MOST_OLDER, _MOST_FEATURES = 100, 20, 16, 30
-_FAR, _NEAR = (1.0, 20), (0.12, 80)  # a kernel's range, in median distances from the centre, and its rank
+_FAR, _NEAR = 20, 80  # functions of place
+_FAR_RANGE, _NEAR_RANGE = 1.0, 0.12  # in median distances from the centre
+TOWNS = 0
 _PROFILES = 48
 _NEIGHBOURS = 12
 _LOCAL_DEVIATION = 0.04  # of a region's lasting difference from regions like it, on the arcsine scale
@@ -61,10 +64,11 @@ def _geography(panel: Panel, weights: Array) -> tuple[Array, Array, Array]:
     distance, nearest = KDTree(sites).query(sites, min(_NEIGHBOURS, len(sites)))
     reach = distance[:, -1]
     around = (votes[nearest] * np.exp(-3 * distance / reach[:, None])).sum(1)
-    far, near = (
-        kernel_features(sites / scale, lambda distance: np.exp(-distance), around**0.3, rank)
-        for scale, rank in (_FAR, _NEAR)
-    )
+    far = kernel_features(sites / _FAR_RANGE, lambda distance: np.exp(-distance), around**0.3, _FAR)
+    near = bumps(sites / _NEAR_RANGE, around**0.3, _NEAR)
+    if TOWNS:
+        n = np.bincount(site); top = np.argsort(-votes * (n >= 4))[: min(TOWNS, (n >= 4).sum())]
+        near = np.hstack([near, np.arange(len(sites))[:, None] == top])
     return far[site], near[site], np.log(np.column_stack([around / np.square(reach), votes]))[site]
 
 
@@ -139,6 +143,7 @@ def history(training: Training, reference: int) -> Arrays:
     others = (panel.column_votes != reference) & (panel.column_votes >= panel.n_votes - 5)
     age = np.maximum(reference - 1 - panel.column_votes[others], 0)
     older = unexplained(results[:, others], shares, weights) * 0.7**age
+    around = np.hstack(list(training.once(surroundings).values()))
     noisy = training.once(noise_fraction)[:, None] * training.once(local_residuals)[:, main]
     points = np.hstack(training.once(traits, reference))
     alike = kernel_features(
@@ -147,6 +152,8 @@ def history(training: Training, reference: int) -> Arrays:
     return {
         "shares": shares,
         "older": principal(older, weights, _MOST_OLDER),
+        "drift": principal(older - unexplained(older, around, weights), weights, 8),
+        "context": principal(shares - training.once(local_residuals)[:, main], weights, 8),
         "noisy": principal(noisy, weights, 8),
         "turnout": principal(_turnout_history(training), weights, 4),
         "profile": unexplained(alike, points, weights),

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from fhcr_dask.core.arrays import Array
 
+_OVERLAP = 1.5  # a bump's radius, over the distance to its third neighbour
 _FARTHEST = 4.0  # deviations of a standardised feature
 
 
@@ -42,20 +44,38 @@ def unexplained(columns: Array, design: Array, weights: Array) -> Array:
     return columns - design @ np.linalg.solve(gram + np.diag(penalty), weighted.T @ columns)
 
 
-def kernel_features(points: Array, kernel: Callable[[Array], Array], priority: Array, rank: int) -> Array:
-    """F with F F' near kernel(distance), by a pivoted Cholesky factorisation.
-
-    Each row is scaled back to about unit length. Otherwise points far from every pivot would seem to vary
-    little, and fitting them would take coefficients that run wild near the pivots.
-    """
-    factor, left = np.zeros((rank, len(points))), np.ones(len(points))
+def _pivoted_cholesky(
+    points: Array, kernel: Callable[[Array], Array], priority: Array, rank: int
+) -> tuple[Array, list[int]]:
+    """F with F F' near kernel(distance), and its pivots: points that lie apart, and have high priority."""
+    factor, left, pivots = np.zeros((rank, len(points))), np.ones(len(points)), list[int]()
     squares = np.square(points).sum(1)
     for step in range(rank):
-        pivot = np.argmax(priority * left)
+        pivot = int(np.argmax(priority * left))
         if left[pivot] < 1e-6:
-            factor = factor[:step]
             break
         distance = np.sqrt(np.maximum(squares + squares[pivot] - 2 * (points @ points[pivot]), 0))
         factor[step] = (kernel(distance) - factor[:step, pivot] @ factor[:step]) / np.sqrt(left[pivot])
         left -= np.square(factor[step])
-    return (factor / np.sqrt(1.02 - left)).T
+        pivots.append(pivot)
+    return factor[: len(pivots)].T, pivots
+
+
+def _even_rows(features: Array) -> Array:
+    """Of about unit length. Otherwise points far from every pivot would seem to vary little, and fitting them
+    would take coefficients that run wild near the pivots."""
+    return features / np.sqrt(np.square(features).sum(1, keepdims=True) + 0.02)
+
+
+def kernel_features(points: Array, kernel: Callable[[Array], Array], priority: Array, rank: int) -> Array:
+    return _even_rows(_pivoted_cholesky(points, kernel, priority, rank)[0])
+
+
+def bumps(points: Array, priority: Array, count: int) -> Array:
+    """Wendland functions, narrow where priority is dense. Each ends near its neighbours, so that what is
+    learned in one corner says nothing about another."""
+    _, pivots = _pivoted_cholesky(points, lambda distance: np.exp(-distance), priority, count)
+    distance = cdist(points, points[pivots])
+    radius = _OVERLAP * np.sort(distance[pivots], 1)[:, min(3, len(pivots) - 1)]
+    within = np.minimum(distance / radius, 1)
+    return _even_rows(np.square(np.square(1 - within)) * (4 * within + 1))

@@ -30,6 +30,7 @@ class Fit:
     noise: Array  # each region's variance
     usual_noise: float  # that of a large region
     surprises: Array  # the known regions' standardised leave-one-out errors; zero for all others
+    departures: Array  # of the log variances from those that are usual in any country
 
     def loadings(self, rows: Array) -> Array:
         return self.response.features(rows) @ self.factor
@@ -89,13 +90,13 @@ class _Learner:
         information = design.T @ design * TAILS / (TAILS + 3) / 2 + np.diag(_SHAPE_PRECISIONS)
         return np.clip(causes[:, 1:] @ np.linalg.solve(information, gradient)[1:], -3, 3)
 
-    def fit(self, posterior: Posterior) -> Fit:
+    def fit(self, posterior: Posterior, departures: Array) -> Fit:
         noise = posterior.noise * np.exp(self.log_shape)
         usual = np.median(
             (noise * np.exp(-self.sampling))[self.response.stands | ~self.response.stands.any()]
         )
         mean = self.response.fitted(posterior.mean)
-        return Fit(self.response, mean, posterior.factor, noise, usual, self.surprises)
+        return Fit(self.response, mean, posterior.factor, noise, usual, self.surprises, departures)
 
 
 def _climb(
@@ -106,22 +107,24 @@ def _climb(
     return list(map(Posterior, samples, blocks, log_variances)), log_variances
 
 
-def fit_responses(responses: list[Response], known: Array, observed: Array, ballots: Array) -> list[Fit]:
-    """`observed` is known x responses, on the model's scale; NaN where a region says nothing."""
+def fit_responses(
+    responses: list[Response], known: Array, observed: Array, ballots: Array, departures: Array | float = 0.0
+) -> list[Fit]:
+    """`observed` is known x responses, on the model's scale, and NaN where a region says nothing.
+
+    `departures` are those that history leads one to expect of the log variances.
+    """
     learners = [
         _Learner(each, known, column, ballots) for each, column in zip(responses, observed.T, strict=True)
     ]
     levels, swings = np.array([(learner.level, learner.swing) for learner in learners]).T
-    prior, blocks = (
-        hyperprior([each.kind for each in responses], levels, swings),
-        [each.blocks for each in responses],
-    )
+    usual = hyperprior([each.kind for each in responses], levels, swings)
+    prior, blocks = replace(usual, mean=usual.mean + departures), [each.blocks for each in responses]
 
     samples = [learner.sample(learner.first_round) for learner in learners]
     posteriors, log_variances = _climb(prior, samples, blocks, prior.mean, _STEPS[0])
     for learner, posterior in zip(learners, posteriors, strict=True):
         learner.reweigh(posterior)
-    posteriors, _ = _climb(
-        prior, [learner.sample() for learner in learners], blocks, log_variances, _STEPS[1]
-    )
-    return [learner.fit(posterior) for learner, posterior in zip(learners, posteriors, strict=True)]
+    samples = [learner.sample() for learner in learners]
+    posteriors, log_variances = _climb(prior, samples, blocks, log_variances, _STEPS[1])
+    return list(map(_Learner.fit, learners, posteriors, log_variances - usual.mean))

@@ -4,20 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.arrays import Array, Arrays
+from fhcr_dask.core.count import reveal
 from fhcr_dask.core.evidence import Ballot, Evidence
-from fhcr_dask.core.method import Training
+from fhcr_dask.core.method import Part, Training
 from fhcr_dask.core.outcome import Outcome
 from fhcr_dask.core.prediction import Prediction
 from fhcr_dask.methods.elections.basis import usual_ballots
-from fhcr_dask.methods.elections.earlier import filled_values, region_votes
+from fhcr_dask.methods.elections.earlier import filled_values, lineage, region_votes
 from fhcr_dask.methods.elections.learning import Fit, fit_responses
 from fhcr_dask.methods.elections.parties import election_responses, smoothed
+from fhcr_dask.methods.elections.priors import BLOCKS
 from fhcr_dask.methods.elections.responses import Response, question_responses
 from fhcr_dask.methods.elections.spread import Errors, SeparateVotes
 from fhcr_dask.methods.elections.swing import as_shares
 
 _LEAST_SHARE = 1e-6
+_LASTING = 0.6  # the part of the last election's departures that is expected to recur
+_REPLAYED = 1200  # regions of the last election, at most
 _SAMPLED = 200  # regions that stand for all, where a rough variance will do
 
 
@@ -48,38 +52,75 @@ def _scale(training: Training, reported: Array) -> Outcome:
     return _Rescaled(centre, 10 * spread)
 
 
+@dataclass(frozen=True)
+class LastElection(Part):
+    """What explained each party's change in the last election, given those before it."""
+
+    def fit(self, training: Training) -> Arrays:
+        panel = training.panel
+        if panel.parties is None or panel.n_votes < 2:
+            return {}
+        earlier, last = Training(panel.select(slice(-1))), panel.select(slice(-1, None))
+        present = np.flatnonzero(last.present)
+        evidence = reveal(last, present[:: len(present) // _REPLAYED + 1]).evidence
+        assert evidence.ballot is not None
+        fits, _, _ = _fitted(earlier, evidence, election_responses(earlier, evidence.ballot), slice(None), 0.0)
+        departures = np.array([fit.departures for fit in fits]) * (np.array(BLOCKS) != "level")
+        shared = np.average(departures[:-1], 0, evidence.values.sum(0))
+        return {"shared": shared, "own": departures - shared}
+
+
+def _expected_departures(training: Training, ballot: Ballot) -> Array | float:
+    """Only an election like the last one takes after it."""
+    continues, reference, _ = training.once(lineage, tuple(ballot.parties.tolist()))
+    if reference < max(training.panel.n_votes - 1, 1):
+        return 0.0
+    last, heirs = training[LastElection()], continues[training.panel.column_votes == reference].T
+    own = heirs @ last["own"][:-1] / np.maximum(heirs.sum(1, keepdims=True), 1)
+    return _LASTING * (last["shared"] + np.vstack([own, last["own"][-1]]))
+
+
 def forecast(training: Training, evidence: Evidence, around: Array | None = None) -> Prediction:
     """With `around`, another method's prediction, the uncertainty is of that method's errors."""
     if evidence.ballot is not None:
         responses = election_responses(training, evidence.ballot)
-        return _one_vote(training, evidence, responses, slice(None), around)
+        departures = _expected_departures(training, evidence.ballot)
+        return _one_vote(training, evidence, responses, slice(None), departures, around)
     responses = training.once(question_responses)
-    votes = [
-        _one_vote(training, evidence, responses, slice(v, v + 1), around) for v in range(evidence.n_votes)
-    ]
+    columns = [slice(vote, vote + 1) for vote in range(evidence.n_votes)]
+    votes = [_one_vote(training, evidence, responses, column, 0.0, around) for column in columns]
     weights = [vote.weights for vote in votes if vote.weights is not None]
     return Prediction(
         np.hstack([vote.mean for vote in votes]),
         weights=np.hstack(weights) if weights else None,
-        uncertainty=SeparateVotes(
-            [vote.uncertainty for vote in votes if isinstance(vote.uncertainty, Errors)]
-        ),
+        uncertainty=SeparateVotes([vote.uncertainty for vote in votes if isinstance(vote.uncertainty, Errors)]),
     )
 
 
-def _one_vote(
-    training: Training, evidence: Evidence, responses: list[Response], columns: slice, around: Array | None
-) -> Prediction:
+def _fitted(
+    training: Training, evidence: Evidence, responses: list[Response], columns: slice, departures: Array | float
+) -> tuple[list[Fit], Array, Outcome]:
+    """The fits, each region's number of ballots, and the scale on which values are modelled."""
     known, reported = evidence.known, evidence.values[:, columns]
     valid = np.full(len(known), np.nan) if evidence.valid is None else evidence.valid[:, columns][:, 0]
     ballots, scale = _ballots(training, known, valid), _scale(training, reported)
     z = scale.to_model(smoothed(reported, ballots[known, None]) if scale.is_bounded else reported)
     z[valid == 0] = np.nan
     observed = np.column_stack([z, np.log(np.where(valid > 0, valid, np.nan))])
-    *fits, turnout = fit_responses(responses, known, observed, ballots)
+    return fit_responses(responses, known, observed, ballots, departures), ballots, scale
 
+
+def _one_vote(
+    training: Training,
+    evidence: Evidence,
+    responses: list[Response],
+    columns: slice,
+    departures: Array | float,
+    around: Array | None,
+) -> Prediction:
+    (*fits, turnout), ballots, scale = _fitted(training, evidence, responses, columns, departures)
     is_open = np.ones(evidence.n_regions, bool)
-    is_open[known] = is_open[evidence.absent] = False
+    is_open[evidence.known] = is_open[evidence.absent] = False
     if not scale.is_bounded:
         mean = scale.to_values(fits[0].mean[:, None])
     else:

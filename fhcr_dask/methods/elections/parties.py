@@ -53,7 +53,6 @@ class _Field:
             :, self.lineage.source
         ]
         self.shares = self._starting_shares()
-        self.rank = np.argsort(np.argsort(-self.shares, axis=1, kind="stable"), axis=1)
 
     def _stood(self, back: int) -> Array:
         return ~np.isnan(self.training.panel.values) @ inheritance(self.training, self.parties, back) > 0
@@ -100,7 +99,7 @@ class _Field:
             "trend": stood_twice * centred(trend, design.weights(stood_twice)),
             "local": local,
             "chance": local * training.once(basis.noise_fraction),
-            "rank": (self.rank[:, [party]] == [0, 1]).astype(float),
+            "rank": ((self.shares > self.shares[:, [party]]).sum(1)[:, None] == [0, 1]).astype(float),
             "untried": 1.0 * (self.standing[:, party] & ~stood & self.took_part[:, party]),
             "group_slope": groups * (z - group_level)[:, None],
             "mixed": level[:, None] * centred(main_traits, weights),

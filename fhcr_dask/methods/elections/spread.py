@@ -236,10 +236,10 @@ class Errors:
             if self.best is not self.mean:
                 gap = self._gap[here, column, None]
                 z += (gap - (average @ gap / part)[unit]).astype(np.float32) * gaps
-            target = (mean[:, column] + change[..., column]).T.astype(np.float32)
+            target = (mean[:, column] + change[..., column]).T.clip(1e-9).astype(np.float32)
             shift = self.scale.to_model(target / part) - self.scale.to_model(mean[:, [column]] / part)
             z += shift.astype(np.float32)[unit] + self._centre[here, column, None].astype(np.float32)
-            shares = self.scale.to_values(z)
+            shares = self.scale.to_values(z) + 1e-9
             values[column, here] = shares * (target / np.maximum(average @ shares, 1e-30))[unit]
         values /= np.maximum(values.sum(0), 1e-30)
         units = np.r_[self._unit_of, np.zeros(len(expected) - len(self.votes), int)]
