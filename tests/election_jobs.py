@@ -42,7 +42,9 @@ def scores(path):
     [backtest] = study.backtests.values()
     methods = {each.configuration.label: (each.configuration.model, each.n_known) for each in study.series}
     trials = study.series[0].trials
-    cells, failures = run_trials(backtest, lambda votes: Training(panel.select(slice(votes))), methods, trials)
+    cells, failures = run_trials(
+        backtest, lambda votes: Training(panel.select(slice(votes))), methods, trials
+    )
     assert not failures
     votes = panel.votes[backtest.tested]
     return pd.concat(

@@ -29,10 +29,12 @@ def voter_flows(
 ) -> pd.DataFrame:
     """The percent of each earlier party's voters (rows) that goes to each party (columns).
 
-    They are fitted to the complete regions of `returns` or, without any, to a vote of the data: by default the
-    last. `attrs` names the `earlier` vote, the `vote`, the `data`, and the number of `regions` fitted to.
+    They are fitted to the complete regions of `returns` or, without any, to a vote of the data: by default
+    the last. `attrs` has the `data`, the `earlier` vote, the `vote`, and the number of `regions` fitted to.
     """
-    forecaster = Forecaster.from_grid(grid if isinstance(grid, Grid) else read_grid(grid), "Transfers", storage=storage)
+    forecaster = Forecaster.from_grid(
+        grid if isinstance(grid, Grid) else read_grid(grid), "Transfers", storage=storage
+    )
     if returns is None:
         vote, training, count = _past_vote(forecaster.panel, vote)
     else:
@@ -46,7 +48,9 @@ def voter_flows(
     earlier, [flows] = method.flows(training, evidence)
     parties = earlier.parties if evidence.ballot is None else evidence.ballot.parties
     table = pd.DataFrame(100 * flows, pd.Index(earlier.parties, name="from"), pd.Index(parties, name="to"))
-    table = table.iloc[np.argsort(-earlier.national, kind="stable"), np.argsort(-earlier.national @ flows, kind="stable")]
+    table = table.iloc[
+        np.argsort(-earlier.national, kind="stable"), np.argsort(-earlier.national @ flows, kind="stable")
+    ]
     table.attrs = {
         "data": training.panel.label,
         "earlier": str(training.panel.votes[earlier.vote]),

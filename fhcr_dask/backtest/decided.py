@@ -23,7 +23,7 @@ def winner_scores(batch: Batch, totals: Totals) -> dict[str, float]:
     """Where parties truly tie, either is right. Only a region with votes still out can be a sure one."""
     scores = {
         "national_error": 100.0 * _is_wrong(batch, "nation", totals.at("nation").estimate).sum(),
-        "wrong_winners": _is_wrong(batch, "regions", totals.at("regions").estimate).sum(),
+        "wrong_winners": _is_wrong(batch, "regions", totals.final_values(totals.open_mean)).sum(),
     }
     if totals.prediction.uncertainty is not None:
         chances = first_chances(totals, "regions")
@@ -38,11 +38,13 @@ def winner_scores(batch: Batch, totals: Totals) -> dict[str, float]:
 def _is_wrong(batch: Batch, level: Level, forecast: Array) -> Array:
     is_leader = batch.once(_true_leaders, level)
     named = forecast[: len(is_leader)].argmax(1)
-    return ~is_leader[np.arange(len(named)), named] & is_leader.any(1)
+    return ~is_leader[np.arange(len(named)), named]
 
 
 def _true_leaders(batch: Batch, level: Level) -> Array:
-    return leaders(batch.result(level).value[0])
+    """Where no vote was cast, no answer is wrong."""
+    is_leader = leaders(batch.result(level).value[0])
+    return is_leader | ~is_leader.any(1, keepdims=True)
 
 
 def seat_scores(batch: Batch, forecast: SeatForecast, has_intervals: bool) -> dict[str, float]:

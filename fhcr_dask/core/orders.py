@@ -39,7 +39,8 @@ def reveal_order(order: str, training: Training, draw: Array, arrivals: Array | 
         turn = area if panel.groups is None else draw[np.unique(area, return_index=True)[1]][area]
         return np.lexsort((draw, turn))
     assert arrivals is not None
-    return np.lexsort((draw, np.nan_to_num(arrivals, nan=np.inf)))
+    _, turn = np.unique(arrivals, return_inverse=True)  # regions without a time come last
+    return np.argsort(turn + draw / 2)
 
 
 def recorded_votes(panel: Panel) -> Array:

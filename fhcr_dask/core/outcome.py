@@ -74,7 +74,8 @@ class Composition(Share):
 
     def possible(self, values: Array, out: Array | None = None) -> Array:
         shares = self.clipped(values, out)
-        return np.divide(shares, np.maximum(shares.sum(-1, keepdims=True), 1e-30), out=shares)
+        totals = np.einsum("...c->...", shares)  # along a short axis, several times as fast as `sum`
+        return np.divide(shares, np.maximum(totals, 1e-30)[..., None], out=shares)
 
     def rmse(self, miss: Array) -> Array:
         return self.factor * np.sqrt([np.nanmean(np.square(miss))])

@@ -97,7 +97,8 @@ class Ledger(Memo):
             self.counted = np.where(has_votes, count.valid, 0)
             if is_partial.any():
                 expected = np.where(stated >= LEAST_STATED, _ratio(self.counted, stated), expected)
-        self.amount = np.where(has_votes, self.counted * count.values, 0)
+        self.amount, rows = np.zeros(count.values.shape), np.flatnonzero(count.has_votes)
+        self.amount[rows] = self.counted.take(rows, 0) * count.values.take(rows, 0)
         self.out = np.maximum(expected - self.counted, _LEAST_OUT * self.counted) * count.is_open[:, None]
         if out is not None:
             self.out = np.vstack([out, np.broadcast_to(self.out, (len(self.out), out.shape[1]))[len(out) :]])
@@ -147,16 +148,23 @@ class Totals(Memo):
         guesses = np.vstack([_ratio(add @ (weights * mean), add @ weights), nation])
         return np.vstack([mean, np.where(np.isnan(guesses), nation, guesses)[count.group[len(mean) :]]])
 
+    @cached_property
+    def open_amount(self) -> Array:
+        return self.ledger.out * self.open_mean
+
     def final_values(self, open_mean: Array, rows: Array | slice = slice(None)) -> Array:
         """Of places, if their votes still out have this mean. An absent place is NaN."""
-        ledger, state = self.ledger, self.count.state[rows, None]
+        ledger, places = self.ledger, np.arange(len(self.count.state))[rows]
+        state = self.count.state[places]
         if (state == State.OPEN).all():
             return open_mean
-        mixed = _ratio(
-            ledger.amount[rows] + ledger.out[rows] * open_mean, (ledger.counted + ledger.out)[rows]
-        )
-        values = np.where(state == State.OPEN, open_mean, self.count.values[rows])
-        return np.where((state != State.OPEN) & (ledger.out[rows] > 0), mixed, values)
+        values = open_mean.copy()
+        reported = np.flatnonzero(state != State.OPEN)
+        values[..., reported, :] = self.count.values.take(places[reported], 0)
+        growing = reported[(ledger.out.take(places[reported], 0) > 0).any(1)]
+        amount, counted, out = (part[places[growing]] for part in (ledger.amount, ledger.counted, ledger.out))
+        values[..., growing, :] = _ratio(amount + out * open_mean[..., growing, :], counted + out)
+        return values
 
     def region_quantiles(self, levels: Array, rows: Array) -> Array:
         """Levels x rows x columns, for places in any state."""
@@ -192,8 +200,7 @@ class Total:
         self._add, self._amount, self._counted, self._out = totals.ledger.once(Ledger.sums, level)
         self.weight = self._counted + self._out
         self.part_out = _ratio(self._out, self.weight)
-        open_amount = self._add @ (totals.ledger.out * totals.open_mean)
-        self.open_mean = open_amount / np.where(self._out > 0, self._out, 1)
+        self.open_mean = self._add @ totals.open_amount / np.where(self._out > 0, self._out, 1)
         if level == "nation" and totals.prediction.offset is not None:
             self.open_mean = totals.outcome.possible(self.open_mean + self._offset(totals.prediction.offset))
         self.estimate = self._with(Draws(self.open_mean)).value

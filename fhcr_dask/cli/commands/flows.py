@@ -16,7 +16,8 @@ def flows(
         Path | None, typer.Option(metavar="FILE", help="The regions that have reported so far.")
     ] = None,
     vote: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Of the returns or else of the data. [default: the last]")
+        str | None,
+        typer.Option(metavar="NAME", help="Of the returns or else of the data. [default: the last]"),
     ] = None,
     csv: Annotated[bool, typer.Option("--csv", help="Print CSV in place of the table.")] = False,
     storage: StorageOption = None,
@@ -34,8 +35,10 @@ def flows(
     if csv:
         sys.stdout.buffer.write(csv_bytes(table.stack().rename("percent").round(2).reset_index()))
         return
-    about = "{data}: the percent of voters in {earlier} (rows) who chose each side or party in {vote} (columns)."
+    about = (
+        "{data}: the percent of voters in {earlier} (rows) who chose each side or party in {vote} (columns)."
+    )
     print(about.format(**table.attrs))
     rows = [[party, *(f"{percent:.0f}" for percent in row)] for party, *row in table.itertuples()]
     print(aligned([["from", *table.columns], *rows], 1))
-    print(f"Fitted to the totals of {table.attrs['regions']:,} regions, which only suggest what single voters did.")
+    print(f"Fitted to the totals of {table.attrs['regions']:,} regions, which only suggest what voters did.")

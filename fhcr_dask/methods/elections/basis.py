@@ -19,7 +19,6 @@ from fhcr_dask.methods.elections.features import (
 _MOST_GROUPS, _MOST_SHARES, _MOST_OLDER, _MOST_FEATURES = 100, 20, 16, 30
 _FAR, _NEAR = 20, 80  # functions of place
 _FAR_RANGE, _NEAR_RANGE = 1.0, 0.12  # in median distances from the centre
-TOWNS = 0
 _PROFILES = 48
 _NEIGHBOURS = 12
 _LOCAL_DEVIATION = 0.04  # of a region's lasting difference from regions like it, on the arcsine scale
@@ -66,9 +65,6 @@ def _geography(panel: Panel, weights: Array) -> tuple[Array, Array, Array]:
     around = (votes[nearest] * np.exp(-3 * distance / reach[:, None])).sum(1)
     far = kernel_features(sites / _FAR_RANGE, lambda distance: np.exp(-distance), around**0.3, _FAR)
     near = bumps(sites / _NEAR_RANGE, around**0.3, _NEAR)
-    if TOWNS:
-        n = np.bincount(site); top = np.argsort(-votes * (n >= 4))[: min(TOWNS, (n >= 4).sum())]
-        near = np.hstack([near, np.arange(len(sites))[:, None] == top])
     return far[site], near[site], np.log(np.column_stack([around / np.square(reach), votes]))[site]
 
 

@@ -64,7 +64,9 @@ class LastElection(Part):
         present = np.flatnonzero(last.present)
         evidence = reveal(last, present[:: len(present) // _REPLAYED + 1]).evidence
         assert evidence.ballot is not None
-        fits, _, _ = _fitted(earlier, evidence, election_responses(earlier, evidence.ballot), slice(None), 0.0)
+        fits, _, _ = _fitted(
+            earlier, evidence, election_responses(earlier, evidence.ballot), slice(None), 0.0
+        )
         departures = np.array([fit.departures for fit in fits]) * (np.array(BLOCKS) != "level")
         shared = np.average(departures[:-1], 0, evidence.values.sum(0))
         return {"shared": shared, "own": departures - shared}
@@ -93,12 +95,18 @@ def forecast(training: Training, evidence: Evidence, around: Array | None = None
     return Prediction(
         np.hstack([vote.mean for vote in votes]),
         weights=np.hstack(weights) if weights else None,
-        uncertainty=SeparateVotes([vote.uncertainty for vote in votes if isinstance(vote.uncertainty, Errors)]),
+        uncertainty=SeparateVotes(
+            [vote.uncertainty for vote in votes if isinstance(vote.uncertainty, Errors)]
+        ),
     )
 
 
 def _fitted(
-    training: Training, evidence: Evidence, responses: list[Response], columns: slice, departures: Array | float
+    training: Training,
+    evidence: Evidence,
+    responses: list[Response],
+    columns: slice,
+    departures: Array | float,
 ) -> tuple[list[Fit], Array, Outcome]:
     """The fits, each region's number of ballots, and the scale on which values are modelled."""
     known, reported = evidence.known, evidence.values[:, columns]

@@ -1,11 +1,11 @@
 """Swing, Transfers, and other methods lifted to elections."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from fhcr_dask import InputError, Method, check_method
+from fhcr_dask import InputError, check_method
 from fhcr_dask.api.flows import voter_flows
 from fhcr_dask.core.count import reveal
 from fhcr_dask.core.method import Training
@@ -42,7 +42,9 @@ def test_swing_weighs_regions_by_their_votes():
 
 
 def test_swing_follows_mergers_and_newcomers_and_the_ballot():
-    before = replace(election([[30, 20, 50]] * 2 + [[10, 10, 80]] * 2), predecessors=np.array([["U", "A"], ["U", "B"]]))
+    before = replace(
+        election([[30, 20, 50]] * 2 + [[10, 10, 80]] * 2), predecessors=np.array([["U", "A"], ["U", "B"]])
+    )
     now = election([[50, 40, 10], [50, 50, np.nan], [1, 1, 1], [1, 1, np.nan]], "UCN")
     expected = [np.array([20, 75, 10]) / 105, np.array([20, 75, 0]) / 95]
     np.testing.assert_allclose(predicted(Swing(), before, now, [0, 1])[2:], expected)
@@ -70,7 +72,10 @@ def flowing(tmp_path):
 
 
 def test_transfers_finds_the_true_flows(flowing):
-    past, live = voter_flows(flowing / "results.toml"), voter_flows(flowing / "earlier.toml", flowing / "returns.csv")
+    past, live = (
+        voter_flows(flowing / "results.toml"),
+        voter_flows(flowing / "earlier.toml", flowing / "returns.csv"),
+    )
     for table, regions in ((past, 300), (live, 200)):
         np.testing.assert_allclose(table.loc[list("ABC"), list("ABD")], 100 * FLOWS, atol=1.5)
         assert (table.attrs["earlier"], table.attrs["regions"]) == ("2020", regions)
@@ -81,7 +86,9 @@ def test_the_flows_command(flowing):
     assert ["from", "A", "B", "D"] in rows and ["A", "80", "0", "20"] in rows
 
 
-@pytest.mark.parametrize(("vote", "cause"), [("2020", "need an earlier vote"), ("2042", 'Did you mean "2024"')])
+@pytest.mark.parametrize(
+    ("vote", "cause"), [("2020", "need an earlier vote"), ("2042", 'Did you mean "2024"')]
+)
 def test_flows_that_cannot_be_fitted(flowing, vote, cause):
     with pytest.raises(InputError, match=cause):
         voter_flows(flowing / "results.toml", vote=vote)
@@ -102,22 +109,17 @@ def test_two_parties_are_enough_history_for_a_method_that_needs_three_votes():
     np.testing.assert_allclose(predicted(build("LIN(v)"), before, now, [1]), now.values, atol=0.01)
 
 
-def test_a_lifted_methods_parts_are_stored_and_read_back():
-    fits = []
+def test_fitting_a_lifted_method_stores_all_its_parts(tmp_path):
+    panel, method = election([[5, 3, 2], [1, 1, 8], [4, 4, 2]]), for_outcome(build("LIN(v)"), COMPOSITION)
 
-    @dataclass(frozen=True)
-    class Counted(Method):
-        def fit(self, training):
-            fits.append(training.panel.n_votes)
-            return {"mean": training.panel.values.mean(1, keepdims=True)}
+    def stored():
+        return {path.name: path.stat().st_mtime_ns for path in tmp_path.rglob("*.parquet")}
 
-        def predict(self, training, evidence):
-            return training[self]["mean"] * np.ones(evidence.n_votes)
-
-    panel, method = election([[5, 3, 2], [1, 1, 8]]), for_outcome(Counted(), COMPOSITION)
     StoredTraining(panel, Storage())[method]
+    fitted = stored()
+    assert {name.partition("-")[0] for name in fitted} == {"PerParty", "ByVote", "History"}
     StoredTraining(panel, Storage()).predict(method, reveal(panel, np.array([0])).evidence)
-    assert fits == [3]
+    assert stored() == fitted
 
 
 def test_an_outcome_that_a_method_cannot_predict_is_named():
@@ -132,10 +134,17 @@ def test_intervals_around_any_method_hold_the_truth(name):
     for seed in range(5):
         panel = synthetic_election(150, 2, seed)
         training, now = Training(panel.select(slice(1))), panel.select(slice(1, 2))
-        count, method = reveal(now, np.argsort(now.arrivals[:, 0])[:30]), for_outcome(build(name), COMPOSITION)
+        count, method = (
+            reveal(now, np.argsort(now.arrivals[:, 0])[:30]),
+            for_outcome(build(name), COMPOSITION),
+        )
         prediction = training.predict(with_intervals(training, method), count.evidence)
         np.testing.assert_allclose(prediction.mean, training.predict(method, count.evidence).mean)
-        totals, rows, levels = Totals(training, count, prediction), count.evidence.unknown, np.array([0.05, 0.95])
+        totals, rows, levels = (
+            Totals(training, count, prediction),
+            count.evidence.unknown,
+            np.array([0.05, 0.95]),
+        )
         (low, high), truth = totals.region_quantiles(levels, rows), now.values[rows]
         regions += list(((low <= truth) & (truth <= high))[~np.isnan(truth)])
         (low, high), truth = totals.at("nation").quantiles(levels), true_result(now, "nation").value[0]

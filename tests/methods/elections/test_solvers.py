@@ -36,7 +36,9 @@ def test_the_posterior_is_that_of_a_dense_gaussian_process(rows, precision):
     gain = prior @ design.T @ np.linalg.inv(terms.sum(0))
     slack = 2e-3 if precision is np.float32 else 1e-5
     np.testing.assert_allclose(posterior.mean, gain @ target, atol=slack)
-    np.testing.assert_allclose(posterior.factor @ posterior.factor.T, prior - gain @ design @ prior, atol=slack)
+    np.testing.assert_allclose(
+        posterior.factor @ posterior.factor.T, prior - gain @ design @ prior, atol=slack
+    )
 
     gradient, information = posterior.score()
     numeric = approx_fprime(LOG_VARIANCES, log_likelihood, 1e-7, design, target, weight)
@@ -53,7 +55,9 @@ def test_scoring_finds_the_most_probable_variances_of_all_parties_together():
         samples = [Sample.of(design.copy(), *rest) for design, *rest in problems]
         found = prior.step([Posterior(s, BLOCKS, v) for s, v in zip(samples, found, strict=True)], found)
 
-    joint = multivariate_normal(prior.mean.ravel(), np.kron(np.ones((3, 3)), prior.shared) + np.kron(np.eye(3), prior.own))
+    joint = multivariate_normal(
+        prior.mean.ravel(), np.kron(np.ones((3, 3)), prior.shared) + np.kron(np.eye(3), prior.own)
+    )
 
     def loss(flat):
         fits = (log_likelihood(row, *each) for row, each in zip(flat.reshape(3, 4), problems, strict=True))
