@@ -49,15 +49,16 @@ def submit(
     from fhcr_dask.report.finish import finish_run
 
     planned = submission.plan(scheduler, workers, task_seconds) if submission.missing else None
-    with submission.claimed():
-        if planned:
-            submission.compute(planned, scheduler, workers, progress, timeout)
-        with draft_run() as draft:
-            manifest = submission.reduce(draft)
-            finish_run(draft, manifest, submission.study, submission.storage)
-            draft.write_manifest(manifest | {"files": draft.files.list("")})
-            draft.copy_to(run.files)
-            return run if out is None else draft.copy_to(out)
+    with submission.claimed(), draft_run() as draft:
+        with submission.reduction(draft) as reduction:
+            if planned:
+                submission.compute(planned, reduction, scheduler, workers, progress, timeout)
+            reduction.finish()
+        manifest = submission.summarise(reduction, draft)
+        finish_run(draft, manifest, submission.study, submission.storage)
+        draft.write_manifest(manifest | {"files": draft.files.list("")})
+        draft.copy_to(run.files)
+        return run if out is None else draft.copy_to(out)
 
 
 def plan(

@@ -1,5 +1,6 @@
 """Progress on standard error: a bar on a terminal, plain lines elsewhere."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -19,7 +20,7 @@ class _Display:
     def __init__(self, stack: ExitStack) -> None:
         self._stack = stack
         self._show: Callable[[float, str], None] | None = None
-        self._began = self._printed = 0.0
+        self._began, self._printed = 0.0, -math.inf
         self._first: tuple[float, float] | None = None
 
     def update(self, done: float, total: float) -> None:
@@ -35,7 +36,7 @@ class _Display:
         self._show(share, f"{share:.0%} after {timedelta(seconds=round(elapsed))}{left}")
 
     def _line(self, share: float, text: str) -> None:
-        if share in (0, 1) or time.monotonic() - self._printed >= _SECONDS_BETWEEN_LINES:
+        if share == 1 or time.monotonic() - self._printed >= _SECONDS_BETWEEN_LINES:
             self._printed = time.monotonic()
             print(f"Scoring: {text}", file=sys.stderr, flush=True)
 

@@ -18,7 +18,7 @@ from fhcr_dask.core.errors import WorkError
 from fhcr_dask.runner.remote import quiet_dask
 
 # k8s/base/daskjob.yaml gives its workers the settings that matter most.
-_LOCAL = {
+SETTINGS = {
     # Dask's default makes glibc return every large array to the system, to be faulted in again at once.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**27,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
@@ -53,7 +53,7 @@ class _Nanny(Nanny):
 @contextmanager
 def local_client(workers: int) -> Iterator[Client]:
     nannies: list[Nanny] = []
-    with dask.config.set(_LOCAL), quiet_dask(), ExitStack() as stack:
+    with dask.config.set(SETTINGS), quiet_dask(), ExitStack() as stack:
         with _uninterrupted(), _deaf_children():
             cluster = stack.enter_context(_start(workers, nannies))
             stack.callback(cluster.sync, _kill, nannies)

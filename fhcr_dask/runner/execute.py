@@ -17,6 +17,7 @@ from fhcr_dask.core.errors import WorkError
 from fhcr_dask.runner import worker
 from fhcr_dask.runner.agenda import Agenda
 from fhcr_dask.runner.plan import Fit, Plan, Task
+from fhcr_dask.runner.reduce import Reduction
 from fhcr_dask.runner.remote import RESUME, SchedulerLostError, running_workers, threads
 from fhcr_dask.runner.worker import Job, UnfitWorkerError
 from fhcr_dask.store.storage import StorageError
@@ -31,18 +32,17 @@ class Execution:
     `fail` is called with the key and the cause as soon as a configuration fails, once for each.
     """
 
-    fit, score = staticmethod(worker.fit), staticmethod(worker.score)
-
     def __init__(
         self,
         client: Client,
         job: Job,
         digests: dict[str, str],
+        reduction: Reduction,
         progress: Progress,
         fail: Callable[[str, str], None],
         timeout: float,
     ) -> None:
-        self._client, self._job, self._digests = client, job, digests
+        self._client, self._job, self._digests, self._reduction = client, job, digests, reduction
         self._progress, self._fail, self._timeout = progress, fail, timeout
         self._failed: set[str] = set()
         self._done = self._total = 0.0
@@ -77,7 +77,9 @@ class Execution:
                 if isinstance(step, Task) and cause:
                     lost.append((step, cause))
                 elif isinstance(step, Task):
-                    self._note_failures(outcome)
+                    self._note_failures(outcome.failures)
+                    if outcome.shard:
+                        self._reduction.add(outcome.shard)
                     self._done += step.seconds
             agenda.finish([step for step, outcome in ended if isinstance(step, Fit) and outcome is None])
             if self._pending and 0 < self._done < self._total:
@@ -88,9 +90,9 @@ class Execution:
             key = (type(step).__name__.lower(), self._token, next(self._numbers))
             submit = partial(self._client.submit, key=key, priority=-rank)
             if isinstance(step, Fit):
-                future = submit(self.fit, self._job, step)
+                future = submit(worker.fit, self._job, step)
             else:
-                future = submit(self.score, self._job, step, [self._digests[key] for key in step.methods])
+                future = submit(worker.score, self._job, step, [self._digests[key] for key in step.methods])
             self._pending[future] = step
             self._completed.add(future)
 
@@ -114,12 +116,13 @@ class Execution:
         return rest
 
     def _ended(self) -> list[tuple[Fit | Task, Any]]:
-        """Wait for some steps to end. Returns each with its result or its exception."""
+        """Reduce shards until some steps end. Returns each with its result or its exception."""
         completed = self._completed
         looked = staffed = time.monotonic()
         while not completed.has_ready():
-            with completed.thread_condition:
-                completed.thread_condition.wait_for(completed.has_ready, 0.2)
+            if not self._reduction.step():
+                with completed.thread_condition:
+                    completed.thread_condition.wait_for(completed.has_ready, 0.2)
             if self._client.status != "running":
                 raise SchedulerLostError
             if time.monotonic() - looked > 1:
@@ -130,10 +133,8 @@ class Execution:
                         return []  # workers may have joined, for whom there is work to split off
                 elif looked - staffed > self._timeout:
                     raise WorkError(f"The cluster has had no worker for {self._timeout:g} s. {RESUME}")
-        batch = completed.next_batch(block=False)
-        return [
-            (self._pending.pop(future), got[1] if isinstance(got, tuple) else got) for future, got in batch
-        ]
+        batch = completed.next_batch(block=False)  # an error comes as a plain tuple, as from sys.exc_info
+        return [(self._pending.pop(future), got[1] if type(got) is tuple else got) for future, got in batch]
 
 
 def _cause(error: BaseException) -> str:

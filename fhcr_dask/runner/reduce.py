@@ -4,19 +4,18 @@ Workers have already reduced each cell over its votes. Every cell has its own pl
 does not depend on how the work was cut or in which order it finished.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from fhcr_dask.core.arrays import Array
-from fhcr_dask.runner.shards import BY_VOTE, read_shards, shard_metrics
+from fhcr_dask.runner.score_file import ScoreWriter, matrix
+from fhcr_dask.runner.shards import read_shard
 from fhcr_dask.runner.study import Series, Study
-from fhcr_dask.store.arrays import versioned
 from fhcr_dask.store.storage import Storage
 
 ALWAYS = ["rmse", "national_mae", "national_error"]
@@ -29,85 +28,100 @@ def labels(series: Series) -> dict[str, Any]:
 
 
 class Reduction:
-    """Reads the study's shards, and writes the score of each cell and vote to the local file `scores`."""
+    """Takes in the study's shards while the workers still write more, so that little is left at the end.
+
+    The score of each cell and vote goes to the local file `scores`, which is closed when the `with` ends.
+    """
 
     def __init__(self, study: Study, storage: Storage, scores: Path) -> None:
-        self.study = study
-        trials: dict[tuple[str, int], set[range]] = defaultdict(set)
+        self.study, self._storage, self._scores = study, storage, scores
+        self._votes = {
+            series.folder: study.panel.votes[study.backtests[series.setting].tested]
+            for series in {series.folder: series for series in study.series}.values()
+        }
+        self._trials: dict[tuple[str, int], list[Series]] = defaultdict(list)
         for series in study.series:
             for n_known in series.n_known:
-                trials[series.key, n_known].add(series.trials)
-        self._wanted, self._first, size = trials, {}, 0
-        for place, ranges in trials.items():
-            low, high = min(some.start for some in ranges), max(some.stop for some in ranges)
-            self._first[place], size = size - low, size + high - low
-        self._found = np.zeros(size, bool)
-        self._means: dict[str, Array] = defaultdict(lambda: np.full(size, np.nan))
-        self._by_group: dict[tuple[str, str, int], Array] = defaultdict(
-            lambda: np.zeros(len(study.panel.group_names))
-        )
-        self._series: dict[str, list[Series]] = defaultdict(list)
-        for series in study.series:
-            self._series[series.key].append(series)
+                self._trials[series.key, n_known].append(series)
+        self._first, self._size = {}, 0
+        for place, some in self._trials.items():
+            low, high = min(one.trials.start for one in some), max(one.trials.stop for one in some)
+            self._first[place], self._size = self._size - low, self._size + high - low
+        self._paths: dict[str, None] = {}  # of all shards that are known, in order
+        self._begin(set())
 
-        folders = {series.folder: series for series in study.series}
-        found = {name for folder in folders for name in shard_metrics(storage, folder, study.by_key)}
-        self.metrics = ALWAYS + [name for name in _NEXT if name in found] + sorted(found - {*ALWAYS, *_NEXT})
-        text = pa.dictionary(pa.int32(), pa.string())
-        columns = [(name, text) for name in ("configuration", "method", "links", "bootstrap", "order")]
-        columns += [("n_known", pa.int32()), ("trial", pa.int32()), ("vote", text)]
-        self._schema = versioned(pa.schema(columns + [(name, pa.float32()) for name in self.metrics]))
-        repeated = [name for name, _ in columns]
-        with pq.ParquetWriter(scores, self._schema, compression="lz4", use_dictionary=repeated) as writer:
-            for folder, series in folders.items():
-                votes = study.panel.votes[study.backtests[series.setting].tested]
-                for shard in read_shards(storage, folder):
-                    if len(fresh := self._absorb(shard)):
-                        writer.write_table(self._by_vote(fresh, votes))
+    def _begin(self, metrics: set[str]) -> None:
+        self.metrics = (
+            ALWAYS + [name for name in _NEXT if name in metrics] + sorted(metrics - {*ALWAYS, *_NEXT})
+        )
+        self._waiting = deque(self._paths)
+        self._found = np.zeros(self._size, bool)
+        self._means: dict[str, Array] = defaultdict(lambda: np.full(self._size, np.nan))
+        self._by_group: dict[tuple[str, str, int], Array] = defaultdict(
+            lambda: np.zeros(len(self.study.panel.group_names))
+        )
+        named = {key: labels(series) for key, series in self.study.by_key.items()}
+        self._writer = ScoreWriter(self._scores, self.metrics, named)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._writer.close()
+
+    def add(self, path: str) -> None:
+        if path not in self._paths:
+            self._paths[path] = None
+            self._waiting.append(path)
+
+    def add_stored(self) -> None:
+        for folder in self._votes:
+            for path in self._storage.list(folder):
+                self.add(path)
+
+    def step(self) -> bool:
+        """Take in one shard. Returns whether more are waiting."""
+        if self._waiting:
+            path = self._waiting.popleft()
+            if (found := read_shard(self._storage, path)) is None:
+                del self._paths[path]  # a worker may yet write it again
+            else:
+                self._take(*found, self._votes[path.rpartition("/")[0]])
+        return bool(self._waiting)
+
+    def finish(self) -> None:
+        self.add_stored()
+        while self.step():
+            pass
+
+    def _take(self, shard: pa.Table, notes: dict[str, Any], votes: Array) -> None:
+        ours = [names for key, names in notes["metrics"].items() if key in self.study.by_key]
+        if not set(self.metrics).issuperset(metrics := set[str]().union(*ours)):
+            self._writer.close()  # the file needs more columns, so it is begun again
+            self._begin(metrics.union(self.metrics))
+        elif len(fresh := self._absorb(shard)):
+            self._writer.write(fresh, votes)
 
     def _absorb(self, shard: pa.Table) -> pa.Table:
         """Take in the cells that are wanted and new: two runs at once may both have computed one."""
         rows, slots = [], []
-        cells = list(
-            zip(*shard.select(["configuration", "n_known", "trial"]).to_pydict().values(), strict=True)
+        by_group = matrix(shard["by_group"]).astype(float)
+        keys, n_known, trials = (
+            shard[name].to_numpy().tolist() for name in ("configuration", "n_known", "trial")
         )
-        for row, (key, n_known, trial) in enumerate(cells):
-            wanted = any(trial in some for some in self._wanted.get((key, n_known), ()))
-            if wanted and not self._found[slot := self._first[key, n_known] + trial]:
+        for row, (key, n, trial) in enumerate(zip(keys, n_known, trials, strict=True)):
+            wanting = [series for series in self._trials.get((key, n), ()) if trial in series.trials]
+            if wanting and not self._found[slot := self._first[key, n] + trial]:
                 rows.append(row)
                 slots.append(slot)
+                for series in wanting:
+                    self._by_group[series.block, key, n] += by_group[row]
         shard = shard if len(rows) == len(shard) else shard.take(pa.array(rows, pa.int64()))
-        self._found[slots] = True
+        places = np.array(slots, int)
+        self._found[places] = True
         for name in {*self.metrics, "seconds", "fit_seconds"} & {*shard.column_names}:
-            self._means[name][slots] = shard[name].to_numpy()
-        if self.study.panel.groups is not None and rows:
-            for row, errors in zip(rows, _matrix(shard["by_group"]), strict=True):
-                key, n_known, trial = cells[row]
-                for series in self._series[key]:
-                    if trial in series.trials:
-                        self._by_group[series.block, key, n_known] += errors
+            self._means[name][places] = shard[name].to_numpy()
         return shard
-
-    def _by_vote(self, shard: pa.Table, votes: Array) -> pa.Table:
-        keys = shard["configuration"].combine_chunks().dictionary_encode()
-        named = [
-            {"configuration": key} | labels(self.study.by_key[key]) for key in keys.dictionary.to_pylist()
-        ]
-        places = np.repeat(keys.indices.to_numpy(), len(votes))
-        columns = {}
-        for name in named[0]:
-            names, codes = np.unique([row[name] for row in named], return_inverse=True)
-            columns[name] = pa.DictionaryArray.from_arrays(codes.astype(np.int32)[places], names)
-        columns |= {name: np.repeat(shard[name].to_numpy(), len(votes)) for name in ("n_known", "trial")}
-        columns["vote"] = pa.DictionaryArray.from_arrays(
-            np.tile(np.arange(len(votes), dtype=np.int32), len(shard)), votes
-        )
-        for name in self.metrics:
-            has_it = name in shard.column_names
-            columns[name] = (
-                _matrix(shard[name + BY_VOTE]).ravel() if has_it else np.full(len(places), np.nan, np.float32)
-            )
-        return pa.table(columns, self._schema)
 
     def _slots(self, series: Series, n_known: int) -> slice:
         first = self._first[series.key, n_known]
@@ -149,7 +163,7 @@ class Reduction:
         """For each configuration, the CPU seconds of one fit and of predicting and scoring one vote."""
         timings = {}
         for key, series in self.study.by_key.items():
-            slots = np.array([np.r_[self._slots(series, n_known)] for n_known in series.n_known])
+            slots = np.add.outer([self._first[key, n_known] for n_known in series.n_known], series.trials)
             if self._found[slots].all():
                 # The median over trials leaves out a worker's first call, which compiles and loads.
                 seconds = np.median(self._means["seconds"][slots], 1).mean()
@@ -158,7 +172,3 @@ class Reduction:
                     "predict_seconds": float(seconds) / series.setting.test_votes,
                 }
         return timings
-
-
-def _matrix(lists: pa.ChunkedArray) -> Array:
-    return lists.combine_chunks().flatten().to_numpy().reshape(len(lists), -1)

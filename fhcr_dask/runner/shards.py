@@ -6,8 +6,8 @@ A row is a cell: a configuration, N_k and trial, with each metric's mean and its
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Container, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +31,8 @@ def _lists(rows: Array) -> pa.Array:
     return pa.ListArray.from_arrays(offsets, rows.astype(np.float32).ravel())
 
 
-def write_shard(storage: Storage, folder: str, cells: Cells, fit_seconds: dict[str, float]) -> None:
+def write_shard(storage: Storage, folder: str, cells: Cells, fit_seconds: dict[str, float]) -> str:
+    """Returns its path."""
     keys, n_known, trials = zip(*cells, strict=True)
     columns = {
         "configuration": pa.array(keys),
@@ -47,22 +48,17 @@ def write_shard(storage: Storage, folder: str, cells: Cells, fit_seconds: dict[s
         columns |= {metric: pa.array(by_vote.mean(1)), metric + BY_VOTE: _lists(by_vote)}
     metrics = {key: list(cell.scores) for (key, _, _), cell in cells.items()}
     content = table_bytes(pa.table(columns), {"metrics": metrics})
-    storage.write(f"{folder}/{_name(content)}", content)
+    storage.write(path := f"{folder}/{_name(content)}", content)
+    return path
 
 
-def _sound(storage: Storage, folder: str) -> Iterator[bytes]:
-    """A damaged shard is passed over, so its cells are computed again."""
-    for path in storage.list(folder):
-        content = storage.read(path)
-        if path.endswith(f"/{_name(content)}"):
-            yield content
+def read_shard(
+    storage: Storage, path: str, columns: list[str] | None = None
+) -> tuple[pa.Table, dict[str, Any]] | None:
+    """Its table and its notes. A damaged shard is passed over, so its cells are computed again."""
+    content = storage.read(path)
+    return read_table(content, columns) if path.endswith(f"/{_name(content)}") else None
 
 
 def read_shards(storage: Storage, folder: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
-    return (read_table(content, columns)[0] for content in _sound(storage, folder))
-
-
-def shard_metrics(storage: Storage, folder: str, keys: Container[str]) -> set[str]:
-    """The metrics that the folder holds for any of these configurations."""
-    notes = (read_table(content, ["trial"])[1] for content in _sound(storage, folder))
-    return {name for note in notes for key, names in note["metrics"].items() if key in keys for name in names}
+    return (shard[0] for path in storage.list(folder) if (shard := read_shard(storage, path, columns)))

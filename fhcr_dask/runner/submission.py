@@ -84,6 +84,7 @@ class Submission:
     def compute(
         self,
         plan: Plan,
+        reduction: Reduction,
         scheduler: "Scheduler | None",
         workers: int | None,
         progress: "Progress",
@@ -120,7 +121,8 @@ class Submission:
                         plan = make_plan(study, self.missing, threads, plan.task_seconds)
                 self.announce("running")
                 self.publish_data()
-                Execution(client, job, digests, report, fail, timeout).run(plan)
+                reduction.add_stored()
+                Execution(client, job, digests, reduction, report, fail, timeout).run(plan)
         predictions = sum(task.predictions for task in plan.tasks)
         self._notes = {"tasks": len(plan.fits) + len(plan.tasks), "predictions_computed": predictions}
 
@@ -138,9 +140,11 @@ class Submission:
         data = panel_path(self.study.data_hash)
         return Job(self.storage.location, claim.path, data, plugins, package_hash(), seats)
 
-    def reduce(self, draft: Run) -> dict[str, Any]:
+    def reduction(self, draft: Run) -> Reduction:
+        return Reduction(self.study, self.storage, Path(draft.location, SCORES))
+
+    def summarise(self, reduction: Reduction, draft: Run) -> dict[str, Any]:
         """Write the run's tables into a local folder. Returns its manifest, for the caller to write last."""
-        reduction = Reduction(self.study, self.storage, Path(draft.location, SCORES))
         summary: pd.DataFrame = reduction.summary()
         if self._reference is not None:
             summary = with_reference(summary, self._reference, self.study.grid)

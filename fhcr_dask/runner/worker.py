@@ -8,7 +8,7 @@ import uuid
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fhcr_dask.backtest.protocol import Backtest, Setting
 from fhcr_dask.backtest.trials import run_trials
@@ -38,6 +38,11 @@ class Job:
     plugins_path: str | None
     code: str
     seats: tuple[tuple[str, str], ...] = ()  # each tested election with its law, as JSON
+
+
+class TaskResult(NamedTuple):
+    shard: str | None  # its path, unless every configuration failed
+    failures: dict[str, str]  # the cause, by the configuration's key
 
 
 class UnfitWorkerError(WorkError):
@@ -95,8 +100,8 @@ def fit(job: Job, step: Fit) -> None:
         return  # Scoring meets the same error, and reports it with each configuration that it sinks.
 
 
-def score(job: Job, task: Task, digests: list[str]) -> dict[str, str]:
-    """Write one shard. Returns the cause for each configuration that failed."""
+def score(job: Job, task: Task, digests: list[str]) -> TaskResult:
+    """Write one shard."""
     session = _session(job)
     backtest = session.backtest(task.setting)
     methods = {
@@ -107,14 +112,13 @@ def score(job: Job, task: Task, digests: list[str]) -> dict[str, str]:
         cells, failures = run_trials(backtest, session.training, methods, task.trials)
     except KeyboardInterrupt as error:  # from a plug-in: Dask would close the worker for good
         raise RuntimeError(f"it raised {error!r}, as if to end the program") from error
-    if cells:
-        fitted = session.training(max(backtest.batches)).fit_seconds
-        seconds = {
-            key: sum(fitted.get(part, 0.0) for part in _all_parts(model))
-            for key, (model, _) in methods.items()
-        }
-        write_shard(session.storage, task.folder, cells, seconds)
-    return failures
+    if not cells:
+        return TaskResult(None, failures)
+    fitted = session.training(max(backtest.batches)).fit_seconds
+    seconds = {
+        key: sum(fitted.get(part, 0.0) for part in _all_parts(model)) for key, (model, _) in methods.items()
+    }
+    return TaskResult(write_shard(session.storage, task.folder, cells, seconds), failures)
 
 
 def _all_parts(part: Part) -> set[Part]:
@@ -143,10 +147,13 @@ class _Session:
         except (InputError, ImportError, AttributeError) as error:
             raise UnfitWorkerError(f"cannot load a plug-in: {error}") from error
         self.storage, self._panel_path, self._seats = storage, job.panel_path, job.seats
+        self._methods: dict[str, Method] = {}  # by digest
         self.backtest = lru_cache(4)(self._backtest)
         self.training = lru_cache(8)(self._training)
 
     def method(self, recipe: Recipe, expected: str | None = None) -> Method:
+        if expected in self._methods:
+            return self._methods[expected]
         try:
             model = configure(self._catalog, recipe).model
         except InputError as error:
@@ -156,6 +163,8 @@ class _Session:
                 f"builds another {type(model).__name__} than the client does. Install the same version of "
                 "its plug-in on both, and restart the worker."
             )
+        if expected:
+            self._methods[expected] = model
         return model
 
     @cached_property
