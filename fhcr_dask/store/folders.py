@@ -1,5 +1,6 @@
 """Writing into a folder that several users may share, as a client and its job's Pods do."""
 
+import os
 import stat
 import uuid
 from collections.abc import Iterable, Iterator
@@ -30,10 +31,13 @@ def drafted(target: Path, top: Path) -> Iterator[Path]:
 def share(top: Path, names: Iterable[str]) -> None:
     """Open the folder to its group, and with it what these of its folders already hold."""
     _grant(top, stat.S_IRWXG | stat.S_ISGID)
-    rights = _shared_rights(top)
+    rights, group = _shared_rights(top), top.stat().st_gid
     for name in names:
         for path in (top / name, *(top / name).rglob("*")):
-            _grant(path, rights)
+            with suppress(PermissionError, FileNotFoundError):
+                if path.lstat().st_gid != group:
+                    os.lchown(path, -1, group)
+                _grant(path, rights)
 
 
 def _shared_rights(top: Path) -> int:

@@ -6,6 +6,8 @@ import re
 import sys
 from pathlib import Path
 
+from dask.utils import parse_bytes
+
 from tests.cluster.processes import free_port
 from tests.command import ROOT
 
@@ -53,7 +55,9 @@ class Node:
         if "value" in variable:
             return self._expanded(variable["value"], variables)
         [source] = variable["valueFrom"].values()
-        known = {"status.podIP": "127.0.0.1", "limits.cpu": container["resources"]["limits"]["cpu"]}
+        limits = container["resources"]["limits"]
+        memory = str(parse_bytes(limits["memory"]))
+        known = {"status.podIP": "127.0.0.1", "limits.cpu": limits["cpu"], "limits.memory": memory}
         return known[source.get("fieldPath") or source["resource"]]
 
     def _expanded(self, text, variables):

@@ -1,4 +1,4 @@
-"""MinIO, and Kubernetes without nodes, from the programs that `make test-cluster` installs."""
+"""MinIO, and the control plane of Kubernetes, from the programs that `make test-cluster` installs."""
 
 import json
 import os
@@ -13,6 +13,9 @@ from tests.cluster.processes import free_port, listens, until
 from tests.command import ROOT
 
 TOOLS = ROOT / ".tools/servers/bin"
+OF_A_JOB = "daskjobs,daskclusters,daskworkergroups,deployments,pods,services,networkpolicies"
+_CONTROLLERS = "deployment,replicaset,garbagecollector,serviceaccount"
+_OF_NODES = "nodelifecycle,endpointslice,persistentvolume-binder"
 
 
 def certificate(folder, name):
@@ -28,13 +31,14 @@ def certificate(folder, name):
 class Minio:
     url = "s3://bucket/prefix"
 
-    def __init__(self, processes):
+    def __init__(self, processes, host="127.0.0.1"):
+        self._host = host
         self._processes, self.port, self.data = processes, free_port(), processes.folder / "minio"
         self.key, self.secret = f"key{secrets.token_hex(6)}", secrets.token_hex(16)
         self.variables = {
             "AWS_ACCESS_KEY_ID": self.key,
             "AWS_SECRET_ACCESS_KEY": self.secret,
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
+            "AWS_ENDPOINT_URL": f"http://{host}:{self.port}",
             "AWS_REGION": "us-east-1",
             "AWS_EC2_METADATA_DISABLED": "true",
         }
@@ -44,12 +48,15 @@ class Minio:
     def start(self):
         settings = {"ROOT_USER": self.key, "ROOT_PASSWORD": self.secret, "BROWSER": "off", "UPDATE": "off"}
         self.process = self._processes.start(
-            *(TOOLS / "minio", "server", self.data, "--quiet", "--address", f"127.0.0.1:{self.port}"),
+            *(TOOLS / "minio", "server", self.data, "--quiet", "--address", f"{self._host}:{self.port}"),
             *("--certs-dir", self.data.with_name("minio-certs")),
             **{f"MINIO_{name}": value for name, value in settings.items()},
         )
         health = f"{self.variables['AWS_ENDPOINT_URL']}/minio/health/cluster"
-        until(lambda: listens(self.port) and httpx.get(health, trust_env=False).is_success, pause=0.05)
+        until(
+            lambda: listens(self.port, self._host) and httpx.get(health, trust_env=False).is_success,
+            pause=0.05,
+        )
 
 
 class Kubernetes:
@@ -84,7 +91,7 @@ class Kubernetes:
         self.kubectl("wait", "--for=condition=Established", "crd", "--all")
         processes.start(
             *(TOOLS / "kube-controller-manager", f"--kubeconfig={self.admin}", "--leader-elect=false"),
-            *("--secure-port=0", "--controllers=deployment,replicaset,garbagecollector,serviceaccount"),
+            *("--secure-port=0", f"--controllers={_CONTROLLERS},{_OF_NODES}"),
         )
         operator = "run", "--module=dask_kubernetes.operator.controller", "--namespace=fhcr", "--standalone"
         self.operator = processes.start(sys.executable, "-m", "kopf", *operator, KUBECONFIG=self.admin)

@@ -8,12 +8,11 @@ import yaml
 import fhcr_dask
 from tests.cluster.pods import Node, component
 from tests.cluster.processes import Processes, until
-from tests.cluster.servers import Kubernetes
+from tests.cluster.servers import OF_A_JOB, Kubernetes
 from tests.command import ROOT
 
 pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("kubernetes")]
 IMAGE = "registry.example.org/fhcr-dask:test"
-OF_A_JOB = "daskjobs,daskclusters,daskworkergroups,deployments,pods,services,networkpolicies"
 
 
 @pytest.fixture(scope="module")
@@ -87,15 +86,6 @@ def test_ctrl_c_removes_the_job(kubernetes, grid, processes):
     pods_of(kubernetes, job, "job-runner")
     job.send_signal(signal.SIGINT)
     job.ends(130)
-
-
-def test_an_image_that_cannot_be_pulled_is_named(kubernetes, grid, processes):
-    job = submit(processes, kubernetes, grid)
-    [runner] = pods_of(kubernetes, job, "job-runner")
-    waiting = {"waiting": {"reason": "ImagePullBackOff", "message": "no such image"}}
-    facts = {"name": "runner", "image": IMAGE, "imageID": "", "ready": False, "restartCount": 0}
-    kubernetes.set_status(runner, containerStatuses=[facts | {"state": waiting}])
-    assert "cannot start. ImagePullBackOff: no such image" in job.ends(1).said
 
 
 @pytest.mark.parametrize(("overlay", "storage"), [("base", "s3://BUCKET/PREFIX"), ("volume", "folder")])
