@@ -1,0 +1,66 @@
+"""Elections: accuracy in four countries, and the speed of an update and of the plain methods."""
+
+import logging
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+
+import fhcr_dask
+from bench.live import update_seconds
+from bench.measure import DATA, fresh, row
+from fhcr_dask.sources.synthetic_election import synthetic_election
+from tests.election_jobs import job
+
+
+def returns_of(election, known):
+    rows, columns = np.nonzero(~np.isnan(election.values[known]))
+    counts = (election.values * election.valid)[known][rows, columns].round().astype(int)
+    cells = {"region": election.regions[known][rows], "party": election.parties[columns], "count": counts}
+    return pd.DataFrame(cells).assign(vote=election.votes[0])
+
+
+def updates(forecaster, fractions):
+    """The returns of the last election, at these fractions of its regions."""
+    election = forecaster.panel.select(slice(-1, None))
+    order = np.argsort(election.arrivals[:, 0], kind="stable")
+    order = order[election.present[order, 0]]
+    return {known: returns_of(election, order[:known]) for known in (int(f * len(order)) for f in fractions)}
+
+
+def czechia(folder):
+    forecaster = fhcr_dask.Forecaster.from_grid(job("czechia", DATA, folder, ["Best"]), storage=folder)
+    stages = updates(forecaster, (0.001, 0.02, 0.1, 0.5, 0.99))
+    times = {known: update_seconds(forecaster, returns) for known, returns in stages.items()}
+    detail = ", ".join(f"{known}: {seconds:.2f}" for known, seconds in times.items())
+    row("the slowest update of Czechia, with seats", max(times.values()), "s", most=2, detail=detail)
+    tracemalloc.start()
+    fresh_start = fhcr_dask.Forecaster.from_grid(folder / "czechia.toml", storage=folder)
+    fresh_start.update(stages[sorted(stages)[-2]]).records()
+    row(
+        "  its peak of allocated memory, with the model",
+        tracemalloc.get_traced_memory()[1] / 2**30,
+        "GiB",
+        most=1.6,
+    )
+    tracemalloc.stop()
+
+
+def growth(folder):
+    times = []
+    for regions in (3_000, 30_000):
+        seats = {"rule": "dhondt", "per": "group", "total": 200}
+        forecaster = fhcr_dask.Forecaster(synthetic_election(regions, 2), seats=seats, storage=folder)
+        times += [update_seconds(forecaster, returns) for returns in updates(forecaster, [0.5]).values()]
+    detail = f"{times[0]:.2f} s and {times[1]:.2f} s, synthetic"
+    row("an update of 30,000 regions over one of 3,000", times[1] / times[0], "x", most=15, detail=detail)
+
+
+def main():
+    logging.disable(logging.WARNING)
+    with fresh() as folder:
+        growth(folder)
+        if not (DATA / "czechia-2017-2021").is_dir():
+            print("  (the elections are not in FHCR_TEST_DATA, so the rest is left out)")
+            return
+        czechia(folder)
