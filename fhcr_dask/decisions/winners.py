@@ -1,7 +1,6 @@
 """Who comes first in the nation, in a group or in a region."""
 
 from collections.abc import Callable
-from statistics import NormalDist
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from fhcr_dask.core.totals import Results, Totals
 
 TIED = 1e-12  # shares that differ by less are equal counts, added up in another order
 NOBODY = -1
-_DEVIATIONS, _ROWS_AT_ONCE = np.linspace(-3.6, 3.6, 48), 2000
+_DEVIATIONS, _ROWS_AT_ONCE = np.array([0, 0.9, 1.8, 2.6, 3.6]), 2000
 
 
 def leaders(shares: Array) -> Array:
@@ -108,11 +107,18 @@ def _share_of_draws(shares: Array) -> Array:
 
 
 def _from_quantiles(totals: Totals, rows: Array) -> Array:
-    """As if a party's rivals all fell as it rises: exact for two parties, and cautious for more."""
-    levels = np.array([NormalDist().cdf(deviation) for deviation in _DEVIATIONS])
-    own = totals.region_quantiles(levels, rows)
-    rivals = own[::-1]
-    second, first = np.moveaxis(np.sort(np.dstack([rivals, np.zeros(rivals.shape[:2])]))[..., -2:], -1, 0)
-    to_beat = np.where(rivals == first[..., None], second[..., None], first[..., None])
-    chances = np.tensordot(np.exp(-np.square(_DEVIATIONS) / 2), own >= to_beat - TIED, 1)
-    return chances / chances.sum(1, keepdims=True)
+    """Each party's odds of passing the favourite, were that to fall as far as it rises.
+
+    This is exact for two parties, and cautious for more.
+    """
+    from scipy.special import ndtr
+
+    quantiles = totals.region_quantiles(ndtr(np.r_[-_DEVIATIONS[:0:-1], _DEVIATIONS]), rows)
+    rising, falling = quantiles[len(_DEVIATIONS) - 1 :], quantiles[len(_DEVIATIONS) - 1 :: -1]
+    favourite = rising[0].argmax(1)
+    margins = rising - falling[:, np.arange(len(rows)), favourite, None]
+    # How far out the margin reaches zero: each step counts by the part of it that lies below.
+    below = np.clip(-margins[:-1] / np.maximum(np.diff(margins, axis=0), TIED), 0, 1)
+    passes = ndtr(-np.tensordot(np.diff(_DEVIATIONS), below, 1))
+    odds = passes / (1 - passes) * ((margins[-1] >= -TIED) & (rising[-1] > 0))
+    return odds / odds.sum(1, keepdims=True)

@@ -1,14 +1,20 @@
+from dataclasses import replace
 from statistics import NormalDist
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from fhcr_dask.core.count import reveal
+from fhcr_dask.core.method import Training
 from fhcr_dask.core.panel import Panel
-from fhcr_dask.core.totals import Doubt
+from fhcr_dask.core.totals import Doubt, Totals
 from fhcr_dask.decisions.calls import NO, YES, Races
 from fhcr_dask.decisions.majorities import GroupMajority
 from fhcr_dask.decisions.seat_forecast import SeatForecast
 from fhcr_dask.decisions.winners import NOBODY, first_chances
+from fhcr_dask.sources.synthetic_election import synthetic_election
+from tests.building import build
 from tests.elections import election, law_of, totals_of
 
 
@@ -98,4 +104,15 @@ def test_the_chance_of_coming_first(level):
     totals = totals_of(election([[1, 2, 7], [45, 40, 15], [30, 50, 20]], groups="abc"), [0], swing=0.025)
     ahead = NormalDist().cdf(1)
     expected = [[0, 0, 1], [ahead, 1 - ahead, 0], [0, 1, 0]]
-    assert first_chances(totals, level) == pytest.approx(np.array(expected), abs=0.02)
+    assert first_chances(totals, level) == pytest.approx(np.array(expected), abs=1e-3)
+
+
+def test_chances_from_quantiles_are_near_the_methods_own_and_no_bolder():
+    panel = synthetic_election(100)
+    training, count = Training(panel.select(slice(-1))), reveal(panel.select(slice(-1, None)), np.arange(20))
+    prediction = training.predict(build("Best"), count.evidence)
+    plainer = replace(prediction, uncertainty=SimpleNamespace(regions=prediction.uncertainty.regions))
+    own, cautious = (first_chances(Totals(training, count, one), "regions") for one in (prediction, plainer))
+    assert cautious.sum(1) == pytest.approx(1)
+    assert 0 < np.abs(own - cautious).mean() < 0.02
+    assert cautious.max(1).mean() < own.max(1).mean()
