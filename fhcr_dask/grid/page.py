@@ -41,6 +41,7 @@ class PartyStyle(BaseModel):
 
     name: str | None = None
     colour: Colour | None = Field(default=None, validation_alias=AliasChoices("colour", "color"))
+    previous_seats: int | None = Field(default=None, ge=0)  # the official figure, which the data do not hold
 
 
 class PageSpec(BaseModel):

@@ -11,7 +11,18 @@ from fhcr_dask.report.live.places import Places, Record, shown
 
 SHARD = 500  # places in a file of details
 _MAP_STEPS = 4000
-_TRACKED = ("time", "party", "estimate", "low", "high", "tally", "percent_counted")
+_TRACKED = (
+    "time",
+    "party",
+    "estimate",
+    "low",
+    "high",
+    "tally",
+    "seats",
+    "seats_low",
+    "seats_high",
+    "percent_counted",
+)
 
 
 def directory(levels: dict[str, Places], panel: Panel) -> Record:
@@ -23,7 +34,7 @@ def directory(levels: dict[str, Places], panel: Panel) -> Record:
     known = pd.DataFrame({"size": sizes(panel) / np.median(sizes(panel)).clip(1e-9)}, panel.regions).round(2)
     if panel.coordinates is not None:
         points = panel.coordinates - panel.coordinates.min(0)
-        known[["x", "y"]] = np.round(_MAP_STEPS * points / (points.max() or 1))
+        known[["east", "north"]] = np.round(_MAP_STEPS * points / (points.max() or 1))
     found["regions"] |= known.reindex(found["regions"]["id"]).to_dict("list")
     return found
 
@@ -43,13 +54,13 @@ def overview(places: Places, is_share: bool) -> Record:
 
 
 def shards(places: Places) -> list[Record]:
-    """Every party's figures. A referendum has none beyond the overview."""
+    """Every party's figures, place after place. A referendum has none beyond the overview."""
     if not places.parties:
         return []
     figures = {name: shown(name, values, is_share=True) for name, values in places.figures.items()}
     return [
         {"parties": places.parties}
-        | {name: values[first : first + SHARD].tolist() for name, values in figures.items()}
+        | {name: values[first : first + SHARD].ravel().tolist() for name, values in figures.items()}
         for first in range(0, len(places.facts), SHARD)
     ]
 

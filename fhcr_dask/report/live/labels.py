@@ -49,8 +49,8 @@ def styled_parties(parties: list[Record], spec: PageSpec) -> list[Record]:
     styled = []
     for row in parties:
         party, style = row["party"], styles.get(fold(row["party"]), PartyStyle())
-        styled.append({"party": party, "name": style.name or party} | row)
-        styled[-1]["colour"] = style.colour or colours[party]
+        look = {"name": style.name or party, "colour": style.colour or colours[party]}
+        styled.append({"party": party} | look | row | style.model_dump(include={"previous_seats"}))
     return styled
 
 

@@ -24,7 +24,7 @@ from fhcr_dask.store.text import csv_bytes
 from fhcr_dask.tables.labels import fold
 
 PAGE, SCRIPTS, TABLES = "index.html", "page", "csv"
-_MODULES = "words dom load status places summary tables search charts map main".split()  # noqa: SIM905
+_MODULES = "words dom load status places summary tables search panels charts history map main".split()  # noqa: SIM905
 _STATUS = ("checked", "stopped", "interval", "data_time", "day", "problem", "problem_kind", "problem_since")
 Files = dict[str, bytes]
 
@@ -55,7 +55,7 @@ class Site:
         environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
         script = "\n".join(loader.get_source(environment, f"{module}.js")[0] for module in _MODULES)
         script = f'(() => {{\n"use strict";\n{script}\n}})();'
-        constants = {"script": script, "script_hash": vega.script_hash(script), "dark": vega.DARK_STYLE}
+        constants = {"script": script, "script_hash": vega.script_hash(script)}
         self._template = environment.get_template("index.html", globals=constants)
 
     def _boundaries(self, folder: Path) -> Iterator[tuple[str, str]]:

@@ -1,13 +1,12 @@
 // Vega-Lite charts. Users' text goes into their data alone, never into a field's name or an expression.
 
-const LINES = 5;
-const CLOSE = 10; // points from one half, within which the chart shows that line
 const charts = new Map(); // element id -> what to draw there
 const drawn = new WeakMap(); // element -> { inputs, embedded }
 
 const shade = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const amount = (field, more) => ({ field, type: "quantitative", title: null, ...more });
 const OWN_COLOUR = { field: "colour", type: "nominal", scale: null };
+const ROW = { value: { expr: "toString(datum.row)" } }; // as text, because the number 0 gives no tooltip
 const AXIS_LABELS = {
   percentLabel: (value) => number(value, { style: "unit", unit: "percent" }),
   numberLabel: (value) => number(value, { maximumSignificantDigits: 6 }),
@@ -36,9 +35,10 @@ async function draw(element, { spec, tip, pick, renderer = "svg" }) {
   const size = { width: element.clientWidth, height: element.clientHeight };
   const autosize = { type: "fit", contains: "padding" };
   const tooltip = { theme: "page", formatTooltip: (row, asText) => asText(tip(Number(row))) };
-  const config = { ...settings.theme, aria: false };
+  const inks = { labelColor: shade("soft"), titleColor: shade("soft"), gridColor: shade("rule") };
+  const config = { ...settings.theme, axis: { ...settings.theme.axis, ...inks }, aria: false };
   const options = { config, renderer, tooltip, actions: false, ast: true, expressionFunctions: AXIS_LABELS };
-  const frame = el("div");
+  const frame = el("div", { "aria-hidden": "true" });
   element.append(frame);
   const result = await vegaEmbed(frame, { ...spec(size), ...size, autosize }, options);
   element.replaceChildren(frame);
@@ -47,7 +47,7 @@ async function draw(element, { spec, tip, pick, renderer = "svg" }) {
 }
 
 function seatsChart(vote) {
-  const { majority, seats_total: total, final } = vote.national;
+  const { majority, seats_total: total } = vote.national;
   const [first, second, ...rest] = ranked(vote).filter((party) => party.seats > 0);
   // The two largest parties grow from either end towards the majority.
   const parties = [first, ...rest, second].filter(Boolean);
@@ -67,7 +67,7 @@ function seatsChart(vote) {
       {
         data: { values },
         mark: { type: "rect", y: 24, y2: 52, stroke: shade("paper"), strokeWidth: 0.5 },
-        encoding: { x: along("start"), x2: { field: "end" }, color: OWN_COLOUR, tooltip: { field: "row" } },
+        encoding: { x: along("start"), x2: { field: "end" }, color: OWN_COLOUR, tooltip: ROW },
       },
       {
         data: { values: [{ at: majority - 0.5, label }] },
@@ -82,77 +82,7 @@ function seatsChart(vote) {
       },
     ],
   });
-  const seats = (party) => `${party.name}: ${number(party.seats)}${final ? "" : ` (${seatRange(party)})`}`;
+  const seats = (party) => `${party.name}: ${seatText(vote, party)}`;
   const chart = { spec, inputs: [JSON.stringify(parties)], tip: (row) => seats(parties[row]) };
   return drawing(`${anchor(vote)}-seats-chart`, "seats", [label, ...parties.map(seats)].join(". "), chart);
-}
-
-// Against the part counted and not the clock, since a count may pause for days. Once final, the tally alone.
-function historyPanel(vote, places) {
-  const isOpen = !vote.national.final;
-  const parties = [...vote.parties].sort((one, other) => other.estimate - one.estimate).slice(0, LINES);
-  const colours = new Map(parties.map((party) => [party.party, colourOf(party)]));
-  const points = places.history.filter((point) => !parties.length || colours.has(point.party));
-  const hasTally = !isOpen || parties.length <= 2;
-  const tip = (row) => {
-    const point = points[row];
-    return [
-      sentence(
-        clock(point.time),
-        say("votes_counted", { part: percent(Math.floor(point.percent_counted), 0) }),
-      ),
-      point.party && partyOf(vote, point.party).name,
-      isOpen && `${say("forecast")}: ${figure(vote, point.estimate)} (${range(vote, point)})`,
-      `${say("tally")}: ${figure(vote, point.tally)}`,
-    ]
-      .filter(Boolean)
-      .join("\n");
-  };
-  const values = () =>
-    points.map((point, row) => ({ ...point, row, colour: colours.get(point.party) ?? shade("yes") }));
-  const chart = { spec: () => historySpec(vote, values(), hasTally), inputs: [places, isOpen], tip };
-  const ink = shade(parties.length ? "soft" : "yes");
-  const title = say(isOpen ? "history" : "history_final");
-  return panel(vote, "history", title, "history", [
-    drawing(`${anchor(vote)}-history-chart`, "history", title, chart),
-    el(
-      "p.key",
-      parties.map((party) => el("span", partyLabel(party))),
-      isOpen && [
-        el("span", swatch(ink, ".line"), say("forecast")),
-        el("span", swatch(ink, ".band"), say("range")),
-      ],
-      isOpen && hasTally && el("span", swatch(ink, ".dashes"), say("tally")),
-    ),
-  ]);
-}
-
-function historySpec(vote, values, hasTally) {
-  const isOpen = !vote.national.final;
-  const labels = (name) => ({ labelExpr: `${name}(datum.value)`, tickCount: 5 });
-  const axis = labels(isShare(vote) ? "percentLabel" : "numberLabel");
-  const up = (field) => amount(field, { scale: { zero: false }, axis });
-  const across = { scale: { domain: [0, 100] }, axis: { ...labels("percentLabel"), grid: false } };
-  const x = amount("percent_counted", { ...across, title: say("counted") });
-  const series = (mark, encoding) => ({
-    mark,
-    encoding: { x, color: OWN_COLOUR, detail: { field: "party" }, ...encoding },
-  });
-  const line = (field, style) => series({ type: "line", ...style }, { y: up(field), order: amount("row") });
-  const main = isOpen ? "estimate" : "tally";
-  const isLast = `datum.row >= ${values.length - new Set(values.map(({ party }) => party)).size}`;
-  const half = {
-    data: { values: [{ half: 50 }] },
-    mark: { type: "rule", color: shade("ink") },
-    encoding: { y: up("half") },
-  };
-  const layers = [
-    isOpen && series({ type: "area", opacity: 0.2 }, { y: up("low"), y2: { field: "high" } }),
-    isReferendum(vote) && values.some((point) => Math.abs(point[main] - 50) < CLOSE) && half,
-    isOpen && hasTally && line("tally", { strokeDash: [4, 4], strokeWidth: 1.5 }),
-    line(main, { strokeWidth: 2.5 }),
-    { transform: [{ filter: isLast }], ...series({ type: "circle", size: 60, opacity: 1 }, { y: up(main) }) },
-    series({ type: "circle", size: 300, opacity: 0 }, { y: up(main), tooltip: { field: "row" } }),
-  ];
-  return { data: { values }, layer: layers.filter(Boolean) };
 }

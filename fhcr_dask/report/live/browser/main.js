@@ -1,23 +1,6 @@
 // The whole page, or one part of it for an embed, from the latest data and what the reader has chosen.
 
-const address = new URLSearchParams(location.search);
-const embed = address.get("embed");
-const view = { query: address.get("place") ?? "", place: null, maps: {} };
-const PANELS = { history: historyPanel, map: mapPanel, groups: groupsPanel };
 let hasJumped = !location.hash;
-
-function links(vote, part, tablePath) {
-  const alone = `?${new URLSearchParams({ embed: part, vote: vote.vote })}`;
-  return (
-    !embed &&
-    el("p.links", el("a", { href: alone }, say("embed")), el("a", { href: `csv/${tablePath}.csv` }, "CSV"))
-  );
-}
-
-function panel(vote, part, title, tableName, body) {
-  const head = el("div.head", el("h3", title), links(vote, part, `${vote.address}/${tableName}`));
-  return el("div.panel", { "data-key": part }, head, body);
-}
 
 function ruleText({ rule, rule_text: english, groups_total: groups }) {
   const translated = settings.language !== "en" && groups > 0 ? phrase("rule_double") : english;
@@ -27,6 +10,11 @@ function ruleText({ rule, rule_text: english, groups_total: groups }) {
 function details(vote) {
   const { national } = vote;
   const places = hasBegun(vote) && placesOf(vote);
+  const links = [
+    embedLink(vote, "summary", "embed"),
+    hasSeats(vote) && embedLink(vote, "seats", "embed_seats"),
+    tableLink("national"),
+  ];
   const regions = { count: number(national.counted), total: number(national.regions) };
   const result =
     !isElection(vote) && `${say(national.final ? "result" : "forecast")}: ${figure(vote, national.estimate)}`;
@@ -40,14 +28,14 @@ function details(vote) {
     el(
       "section.vote",
       { id: anchor(vote) },
-      el("div.head", el("h2", vote.title), links(vote, "summary", "national")),
+      el("div.head", el("h2", vote.title), el("p.links", links)),
       el("p.note", sentence(result, say("regions_counted", regions), rule, groupChance)),
       places
         ? [
             el("div.pair.drawings", mapPanel(vote, places), historyPanel(vote, places)),
             doubtList(vote, places),
+            el("div.pair.watch", placesToWatch(vote, places)),
             groupsPanel(vote, places),
-            el("div.pair.watch", regionsToWatch(vote, places)),
           ]
         : el("p.loading", say("loading")),
     )
@@ -82,36 +70,6 @@ function wholePage() {
   return [el("header", el("h1", heading())), statusBar(), main, footer()];
 }
 
-function embeddedPart(vote) {
-  if (embed === "summary" || !hasBegun(vote)) return summary(vote);
-  const places = embed !== "seats" && placesOf(vote);
-  const seats = () => [
-    seatsChart(vote),
-    el(
-      "p.key",
-      ranked(vote)
-        .filter((party) => party.seats > 0)
-        .map(seatKey),
-    ),
-  ];
-  const seatKey = (party) => el("span", partyLabel(party), ` ${number(party.seats)}`);
-  const part = () =>
-    embed === "seats"
-      ? hasSeats(vote) && seats()
-      : Object.hasOwn(PANELS, embed) && PANELS[embed](vote, places);
-  const body =
-    places === undefined ? el("p.loading", say("loading")) : part() || el("p", say("no_such_part"));
-  return el("section", el("h2", vote.title), warnings(vote), body);
-}
-
-function embeddedPage() {
-  const wanted = address.get("vote");
-  const vote = latest.votes.find((one) => wanted == null || [one.vote, one.address].includes(wanted));
-  const part = vote ? embeddedPart(vote) : latest.votes.length > 0 && el("p", say("no_such_part"));
-  const title = el(settings.synthetic ? "h1" : "h1.unseen", heading());
-  return [statusBar(), el("main", title, part), footer()];
-}
-
 function render() {
   const focused = document.activeElement;
   charts.clear();
@@ -138,7 +96,7 @@ function showPlace(level, id) {
 
 document.addEventListener("input", ({ target }) => {
   if (target.id === "query") Object.assign(view, { query: target.value, place: null });
-  else view.maps[target.dataset.vote] = target.value;
+  else view.choices.set(target.dataset.key, target.value);
   render();
 });
 document.addEventListener("click", ({ target }) => {

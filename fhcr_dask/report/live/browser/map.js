@@ -16,14 +16,16 @@ const OPACITY = { counted: 1, partial: 0.65, predicted: 0.28 };
 
 const stageOf = (place) => (isSettled(place) ? "counted" : place.tally == null ? "predicted" : "partial");
 
-// The choices are "groups", "regions", and the row of a group whose regions fill the map.
+const zoomTo = (group) => `group:${group.id}`;
+
+// The map shows all groups, all regions, or the regions of one group.
 function mapChoices({ regions, groups }) {
-  const canDraw = settings.boundaries.regions || regions[0]?.x != null;
+  const canDraw = settings.boundaries.regions || regions[0]?.east != null;
   return [
     settings.boundaries.groups && ["groups", say("groups")],
     canDraw && ["regions", say("all_regions")],
-    ...(canDraw && groups.length > 1 ? groups.map((group) => [String(group.row), group.name]) : []),
-  ].filter(Boolean);
+    ...(canDraw && groups.length > 1 ? groups.map((group) => [zoomTo(group), group.name]) : []),
+  ];
 }
 
 function colouring(vote, places) {
@@ -54,7 +56,7 @@ function colouring(vote, places) {
 function mapTip(vote, place) {
   const who = isElection(vote) ? `${leaderName(vote, place)} ` : "";
   const count = place.tally ?? (isSettled(place) ? place.estimate : null);
-  return [
+  return lines(
     place.name,
     progress(place),
     count != null && `${say(isSettled(place) ? "result" : "tally")}: ${who}${figure(vote, count)}`,
@@ -62,17 +64,14 @@ function mapTip(vote, place) {
       place.estimate != null &&
       `${say("forecast")}: ${who}${figure(vote, place.estimate)} (${range(vote, place)})`,
     place.flags.length > 0 && `⚠ ${say("doubtful")}`,
-  ]
-    .filter(Boolean)
-    .join("\n");
+  );
 }
 
 function mapPanel(vote, places) {
-  const choices = mapChoices(places);
-  if (!choices.length) return null;
-  const [choice] = choices.find(([value]) => value === view.maps[vote.address]) ?? choices[0];
+  const { choice, select } = menu(vote, "map", mapChoices(places));
+  if (!choice) return null;
   const level = choice === "groups" ? "groups" : "regions";
-  const group = places.groups[choice];
+  const group = places.groups.find((one) => zoomTo(one) === choice);
   const shown = places[level].filter(
     (place) => place.status !== "absent" && (!group || place.parent === group),
   );
@@ -85,21 +84,19 @@ function mapPanel(vote, places) {
     isDoubtful: place.level === "regions" && place.flags.length > 0,
   });
   const chart = {
-    spec: (size) => (outlines ? shapeSpec(outlines, shown, look, !group) : dotSpec(shown, look, size)),
+    spec: (size) => (outlines ? shapeSpec(outlines, shown, look) : dotSpec(shown, look, size)),
     inputs: [places, choice, outlines],
     tip: (row) => mapTip(vote, places[level][row]),
     pick: (row) => embed || showPlace(level, places[level][row].id),
     renderer: "canvas",
   };
   const outlined = new Set(outlines?.objects.places.geometries.map(({ id }) => id));
-  const missing = shown.filter((place) => (outlines ? !outlined.has(place.id) : place.x == null)).length;
+  const missing = shown.filter((place) => (outlines ? !outlined.has(place.id) : place.east == null)).length;
   const isReady = outlines || !settings.boundaries[level];
-  const option = ([value, name]) => el("option", { value, selected: value === choice }, name);
   const stages = Object.keys(OPACITY).filter((stage) => shown.some((place) => stageOf(place) === stage));
   const stageKey = (stage) => el("span", swatch(shade("ink"), `.${stage}`), say(`map_${stage}`));
-  return panel(vote, "map", say("map"), level, [
-    choices.length > 1 &&
-      el("select", { "aria-label": say("map_shows"), "data-vote": vote.address }, choices.map(option)),
+  return panel(vote, { part: "map", title: say("map"), table: level, choice }, [
+    select,
     isReady ? drawing(`${anchor(vote)}-map-chart`, "map", say("map_label"), chart) : el("div.map"),
     el("p.key", key),
     el(
@@ -119,24 +116,27 @@ function mapEncoding(line) {
     fillOpacity: amount("opacity", { scale: null }),
     stroke: { condition: { test: "datum.isDoubtful", value: shade("ink") }, value: shade("paper") },
     strokeWidth: { condition: { test: "datum.isDoubtful", value: 1.5 }, value: line },
-    tooltip: { field: "row" },
+    tooltip: ROW,
   };
 }
 
 const FLAT = { type: "identity", reflectY: true };
 const doubtfulLast = (one, other) => one.isDoubtful - other.isDoubtful;
 
-function shapeSpec(outlines, places, look, withOthers) {
+// Outlines of places that the data lack are left out, so that distant ones do not shrink the map.
+function shapeSpec(outlines, places, look) {
   const looks = new Map(places.map((place) => [place.id, look(place)]));
-  const unknown = { row: null, colour: shade("rule"), opacity: 1, isDoubtful: false };
   const geometries = outlines.objects.places.geometries
-    .filter(({ id }) => withOthers || looks.has(id))
-    .map((shape) => ({ ...shape, properties: looks.get(shape.id) ?? unknown }))
+    .filter(({ id }) => looks.has(id))
+    .map((shape) => ({ ...shape, properties: looks.get(shape.id) }))
     .sort((one, other) => doubtfulLast(one.properties, other.properties));
   const values = { ...outlines, objects: { places: { type: "GeometryCollection", geometries } } };
   return {
     data: { values, format: { type: "topojson", feature: "places" } },
-    transform: Object.keys(unknown).map((name) => ({ calculate: `datum.properties.${name}`, as: name })),
+    transform: ["row", "colour", "opacity", "isDoubtful"].map((name) => ({
+      calculate: `datum.properties.${name}`,
+      as: name,
+    })),
     projection: FLAT,
     mark: "geoshape",
     encoding: mapEncoding(geometries.length > 1000 ? 0.15 : 0.6),
@@ -144,11 +144,20 @@ function shapeSpec(outlines, places, look, withOthers) {
 }
 
 function dotSpec(places, look, { width, height }) {
-  const placed = places.filter((place) => place.x != null).sort((one, other) => other.size - one.size);
+  const placed = places.filter((place) => place.east != null).sort((one, other) => other.size - one.size);
   const usual = Math.min((0.09 * width * height) / placed.length, 160);
   const area = ({ size }) => usual * Math.min(Math.max(size ** 0.6, 0.45), 14);
-  const values = placed.map((place) => ({ ...look(place), x: place.x, y: place.y, area: area(place) }));
-  const position = { longitude: amount("x"), latitude: amount("y"), size: amount("area", { scale: null }) };
+  const values = placed.map((place) => ({
+    ...look(place),
+    east: place.east,
+    north: place.north,
+    area: area(place),
+  }));
+  const position = {
+    longitude: amount("east"),
+    latitude: amount("north"),
+    size: amount("area", { scale: null }),
+  };
   const encoding = { ...mapEncoding(usual > 8 ? 0.4 : 0), ...position };
   return {
     data: { values: values.sort(doubtfulLast) },

@@ -43,7 +43,11 @@ function partiesIn(vote, place) {
   );
   if (shard?.directory !== placesOf(vote).source) return null;
   const { parties, directory, ...figures } = shard;
-  const columns = Object.entries(figures).map(([name, rows]) => [name, rows[place.row % settings.shard]]);
+  const first = (place.row % settings.shard) * parties.length;
+  const columns = Object.entries(figures).map(([name, cells]) => [
+    name,
+    cells.slice(first, first + parties.length),
+  ]);
   return rowsOf({ party: parties, ...Object.fromEntries(columns) })
     .filter((row) => row.high > 0 || row.estimate > 0 || row.tally > 0)
     .sort((one, other) => other.estimate - one.estimate);

@@ -11,6 +11,7 @@ const ranked = (vote) =>
     (one, other) => (other.seats ?? 0) - (one.seats ?? 0) || other.estimate - one.estimate,
   );
 const seatRange = ({ seats_low: low, seats_high: high }) => `${number(low)}–${number(high)}`;
+const seatText = (vote, party) => number(party.seats) + (vote.national.final ? "" : ` (${seatRange(party)})`);
 const fact = (label, ...value) => el("div", el("dt", label), el("dd", value));
 
 function summary(vote) {
@@ -85,12 +86,18 @@ function withdrawal(vote, { withdrawn }) {
   return Boolean(withdrawn) && el("p.doubt", say("withdrawn", { winner: winnerName(vote, withdrawn) }));
 }
 
+// The largest by votes or by seats, in the order of their seats.
+function mainParties(vote) {
+  const size = (party) => Math.max(party.estimate, (100 * party.seats) / vote.national.seats_total || 0);
+  const notable = vote.parties.filter((party) => party.seats > 0 || party.estimate >= SMALL_PARTY);
+  const largest = notable.sort((one, other) => size(other) - size(one)).slice(0, MAIN_PARTIES);
+  return ranked(vote).filter((party) => largest.includes(party));
+}
+
 function electionFigures(vote) {
   const { national } = vote;
   const parties = ranked(vote);
-  const main = parties
-    .filter((party) => party.seats_high > 0 || party.estimate >= SMALL_PARTY)
-    .slice(0, MAIN_PARTIES);
+  const main = mainParties(vote);
   const others = parties.filter((party) => !main.includes(party));
   const turnout = say(national.final ? "turnout" : "turnout_expected");
   return [
@@ -98,11 +105,11 @@ function electionFigures(vote) {
       "div.standing",
       el("div.headline", leaderFigure(vote, parties), verdict(vote)),
       warnings(vote),
-      hasSeats(vote) && seatsChart(vote),
+      hasSeats(vote) && [seatsChart(vote), tiedSeats(vote)],
       el(
         "dl.facts",
+        !national.final && leaderProspects(vote, parties[0]),
         fact(say("counted"), partCounted(national.percent_counted, national.final)),
-        !national.final && leaderChance(vote, parties[0]),
         national.turnout != null && fact(turnout, percent(national.turnout, 1)),
       ),
     ),
@@ -115,9 +122,14 @@ function electionFigures(vote) {
           el("summary", say("other_parties", { count: others.length })),
           partyTable(vote, others),
         ),
-      coalitionTable(vote),
     ),
+    coalitionTable(vote),
   ];
+}
+
+function tiedSeats({ national, parties }) {
+  const tied = parties.reduce((left, party) => left - party.seats, national.seats_total);
+  return tied > 0 && el("p.doubt", say("tied_seats", { count: number(tied) }));
 }
 
 function leaderFigure(vote, [leader]) {
@@ -126,16 +138,15 @@ function leaderFigure(vote, [leader]) {
   return el("p.estimate", el("small", label), el("b", amount), hasSeats(vote) && ` ${say("seats")}`);
 }
 
-function leaderChance(vote, leader) {
-  const [key, probability] = hasSeats(vote)
-    ? ["chance_majority", leader.p_majority]
-    : ["chance_first", leader.p_first];
-  return fact(say(key), chance(probability));
+function leaderProspects(vote, leader) {
+  if (!hasSeats(vote))
+    return [fact(say("range"), range(vote, leader)), fact(say("chance_first"), chance(leader.p_first))];
+  return [fact(say("range"), seatRange(leader)), fact(say("chance_majority"), chance(leader.p_majority))];
 }
 
 function partyTable(vote, parties) {
   const isOpen = !vote.national.final;
-  const hasPast = vote.parties.some((party) => party.previous != null);
+  const hasPast = vote.parties.some((party) => (party.previous ?? party.previous_seats) != null);
   const change = (now, before, digits) => (before == null ? NOTHING : signed(now - before, digits));
   const isAtRisk = ({ p_threshold: passing }) => isOpen && passing >= 0.01 && passing <= 0.99;
   const row = (party) => [
@@ -151,7 +162,7 @@ function partyTable(vote, parties) {
       change(party.estimate, party.previous, 1),
       hasSeats(vote) &&
         party.previous_seats != null &&
-        el("small", `${change(party.seats, party.previous_seats, 0)} ${say("seats")}`),
+        el("small", `${say("seats_title")} ${change(party.seats, party.previous_seats, 0)}`),
     ],
   ];
   const withRange = (title) => [title, isOpen && el("small", say("range"))];

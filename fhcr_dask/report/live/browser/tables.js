@@ -2,6 +2,7 @@
 
 const MOST_ROWS = 120;
 const FEW_ROWS = 8;
+const SURE = 0.99;
 
 function placeButton(place, ...more) {
   const label = [
@@ -11,6 +12,8 @@ function placeButton(place, ...more) {
   const target = { "data-level": place.level, "data-place": place.id, "data-key": place.level + place.id };
   return embed ? [label, more] : el("button.place", target, label, more);
 }
+
+const located = (place) => [placeButton(place), place.parent && el("span.note", ` ${place.parent.name}`)];
 
 function outcomeIn(vote, place) {
   if (place.estimate == null) return NOTHING;
@@ -28,7 +31,7 @@ function placeTable(vote, label, places) {
     el("small", !place.tied && swatch(colourOf(partyOf(vote, place.party))), leaderName(vote, place));
   const row = (place) => [
     place.id,
-    [placeButton(place), leader(place)],
+    [located(place), leader(place)],
     [
       el(`b${sideOf(vote, place.estimate)}`, figure(vote, place.estimate)),
       isOpen && el("small", isSettled(place) ? say("result") : range(vote, place)),
@@ -53,7 +56,7 @@ function groupsPanel(vote, { groups }) {
   const more = groups.length - shown.length;
   return (
     groups.length > 0 &&
-    panel(vote, "groups", say("groups"), "groups", [
+    panel(vote, { part: "groups", title: say("groups"), table: "groups" }, [
       el(
         "div.pair.halves",
         tables.map((part) => placeTable(vote, say("groups"), part)),
@@ -63,21 +66,24 @@ function groupsPanel(vote, { groups }) {
   );
 }
 
-function regionsToWatch(vote, { regions }) {
-  const open = regions.filter((region) => region.estimate != null && !isSettled(region));
+function shortList(vote, key, places, rank) {
+  const first = [...places].sort((one, other) => rank(one) - rank(other)).slice(0, FEW_ROWS);
+  return (
+    first.length > 0 && el("div", { "data-key": key }, el("h3", say(key)), placeTable(vote, say(key), first))
+  );
+}
+
+function placesToWatch(vote, { regions, groups }) {
+  const open = (places) => places.filter((place) => place.estimate != null && !isSettled(place));
+  const undecided = (places) =>
+    open(places).filter((place) => isElection(vote) && !place.called && place.chance < SURE);
   const votesOut = (region) =>
     region.votes_expected == null ? region.size : region.votes_expected - region.votes_counted;
-  const list = (key, places, rank) => {
-    const first = [...places].sort((one, other) => rank(one) - rank(other)).slice(0, FEW_ROWS);
-    return (
-      first.length > 0 &&
-      el("div", { "data-key": key }, el("h3", say(key)), placeTable(vote, say(key), first))
-    );
-  };
-  const undecided = open.filter((region) => isElection(vote) && !region.called && region.chance < 0.9);
   return [
-    list("largest_out", open, (region) => -votesOut(region)),
-    list("closest", undecided, (region) => region.chance),
+    groups.length > 2 * FEW_ROWS &&
+      shortList(vote, "closest_groups", undecided(groups), (group) => group.chance),
+    shortList(vote, "closest", undecided(regions), (region) => region.chance),
+    shortList(vote, "largest_out", open(regions), (region) => -votesOut(region)),
   ];
 }
 
@@ -85,10 +91,11 @@ function doubtText(vote, flag) {
   const cause = phrase(`flag_${flag.flag}`) ?? say("flag_unusual");
   const figures = { reported: figure(vote, flag.reported), expected: figure(vote, flag.expected) };
   const party = flag.party ? `${partyOf(vote, flag.party).name}: ` : "";
+  const hasShares = flag.reported != null && flag.expected != null && (party || !isElection(vote));
   const votes = { reported: number(flag.valid), expected: number(flag.expected_valid) };
   return [
     cause,
-    flag.reported != null && flag.expected != null && party + say("reported", figures),
+    hasShares && party + say("reported", figures),
     flag.valid != null && flag.expected_valid != null && say("reported_votes", votes),
     flag.in_totals === false && say("held_out"),
   ]
@@ -98,7 +105,7 @@ function doubtText(vote, flag) {
 
 function doubtList(vote, { flags }) {
   const item = (flag) =>
-    el("li", flag.place ? placeButton(flag.place) : flag.name, el("small", doubtText(vote, flag)));
+    el("li", flag.place ? located(flag.place) : flag.name, el("small", doubtText(vote, flag)));
   const list = el("ul.doubts", flags.slice(0, MOST_ROWS).map(item));
   return flags.length > 0 && el("div", { id: `${anchor(vote)}-doubts` }, el("h3", say("doubts_title")), list);
 }

@@ -6,6 +6,7 @@ const NOTHING = "–";
 const phrase = (key) => settings.words[key.replaceAll(" ", "_")];
 const say = (key, parts = {}) => phrase(key).replace(/\$\{?(\w+)\}?/g, (whole, name) => parts[name] ?? whole);
 const sentence = (...parts) => parts.filter(Boolean).join(" · ");
+const lines = (...parts) => parts.filter(Boolean).join("\n");
 
 const formats = new Map();
 function number(value, options = { maximumFractionDigits: 1 }) {
