@@ -158,3 +158,9 @@ def test_shared_arrays_cannot_be_changed(country):
     assert not any(array.flags.writeable for array in shared)
     matrix.data = 2 * matrix.data
     np.testing.assert_array_equal(graph.matrix.data, graph.weight)
+
+
+def test_a_forecaster_takes_a_methods_name(country):
+    assert fhcr_dask.Forecaster(country, "weightedvec").method == build("WeightedVec")
+    with pytest.raises(fhcr_dask.InputError, match='Did you mean "BIAS"'):
+        fhcr_dask.Forecaster(country, "BAIS")

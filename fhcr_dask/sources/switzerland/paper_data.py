@@ -11,6 +11,7 @@ from scipy.io import loadmat
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.proxies import proxy_for
 from fhcr_dask.tables.content import read_bytes
 
 NAME = "swiss-1981-2014"
@@ -27,7 +28,9 @@ def download() -> Panel:
     import httpx
 
     try:
-        content = httpx.get(URL, timeout=30, follow_redirects=True).raise_for_status().content
+        route = httpx.HTTPTransport(proxy=proxy_for(URL))
+        with httpx.Client(transport=route, timeout=30, follow_redirects=True) as client:
+            content = client.get(URL).raise_for_status().content
     except httpx.HTTPError as error:
         raise InputError(
             f"{NAME} could not be downloaded from {URL} ({type(error).__name__}). "
