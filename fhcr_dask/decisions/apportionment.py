@@ -52,6 +52,7 @@ def whole_quotas(votes: Array, seats: Array, quota: Array) -> tuple[Array, Array
 
     If that gives too many seats, those with the smallest remainders give one back each.
     """
+    _check(votes, seats)
     quota = np.where(quota > 0, quota, 1)[..., None]
     won = (votes / quota).astype(int)
     remainders = votes - won * quota
@@ -74,7 +75,14 @@ def largest_remainders(votes: Array, seats: Array, quota: Array | None = None) -
     return won.reshape(shape)
 
 
+def _check(votes: Array, seats: Array) -> None:
+    """A plug-in's slip would otherwise keep a loop from ending."""
+    if not (np.min(seats) >= 0 and np.all(seats % 1 == 0) and votes.min() >= 0 and np.isfinite(votes.max())):
+        raise ValueError("seats must be whole and votes finite, and neither may be negative")
+
+
 def _as_rows(votes: Array, seats: Array) -> tuple[Array, Array]:
+    _check(votes, seats)
     rows = votes.reshape(-1, votes.shape[-1])
     return rows, np.broadcast_to(seats, votes.shape[:-1]).ravel() * rows.any(1)
 

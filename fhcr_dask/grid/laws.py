@@ -60,6 +60,7 @@ def build_law(law: LawSpec, catalog: Catalog, panel: Panel) -> SeatLaw:
     counts_in = {places[fold(guest)]: places[fold(host)] for guest, host in law.counts_in.items()}
     seats[list(counts_in)] = 0
     seats[np.array(districts) == ""] = 0  # regions without a group count in the nation alone
+    announced = [] if panel.predecessors is None else panel.predecessors.ravel().tolist()
     return SeatLaw(
         _rule(law, catalog),
         _LEVELS[law.per],
@@ -75,7 +76,7 @@ def build_law(law: LawSpec, catalog: Catalog, panel: Panel) -> SeatLaw:
         local_threshold=law.threshold_per == "group",
         others=None if law.others is None else tuple(law.others),
         coalitions=law.coalitions,
-        past_parties=tuple(dict.fromkeys(panel.parties.tolist())),
+        past_parties=tuple(dict.fromkeys([*panel.parties.tolist(), *announced])),
     )
 
 

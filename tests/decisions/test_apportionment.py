@@ -79,3 +79,9 @@ def test_an_excess_of_quotas_is_taken_from_the_smallest_remainder():
     won, remainders = whole_quotas(votes, np.array([4]), np.array([20.0]))
     assert (won.tolist(), remainders.tolist()) == ([[2, 2, 0]], [[21, 3, 0]])
     assert largest_remainders(votes, np.array([4]), np.array([20.0])).tolist() == [[2, 2, 0]]
+
+
+@pytest.mark.parametrize(("votes", "seats"), [([3, 1], -1), ([3, 1], 1.5), ([3, np.nan], 2), ([3, -1], 2)])
+def test_impossible_input_is_refused(votes, seats):
+    with pytest.raises(ValueError, match="must be whole"):
+        largest_remainders(np.array(votes, float), np.array(seats))
