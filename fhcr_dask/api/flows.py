@@ -45,7 +45,7 @@ def voter_flows(
     if not len(evidence.known):
         raise InputError(f'No region is complete in "{vote}", so there are no flows to fit yet.')
     assert isinstance(method, Transfers)
-    earlier, [flows] = method.flows(training, evidence)
+    earlier, [(flows, _)] = method.flows(training, evidence)
     parties = earlier.parties if evidence.ballot is None else evidence.ballot.parties
     table = pd.DataFrame(100 * flows, pd.Index(earlier.parties, name="from"), pd.Index(parties, name="to"))
     table = table.iloc[

@@ -16,6 +16,7 @@ from fhcr_dask.methods.elections.responses import Response
 TAILS = 4  # the degrees of freedom of a region's error
 _STEPS = (3, 2)  # of Fisher scoring, in each round
 _FIRST_ROUND = 1200  # regions, at most
+_WILD, _LEAST_USUAL, _FEWEST_TO_COMPARE = 4.0, 0.01, 8  # deviations; the least deviation; regions
 _EVEN_BALLOTS = 1000  # with which sampling noise is as large as a region's other noise
 _SHAPE_PRECISIONS = (1e-3, 4, 1, 1)  # of the log noise's slopes on a constant, size, being untried, strength
 
@@ -25,6 +26,7 @@ class Fit:
     """One response's predictive distribution: mean + features x factor x N(0, I) + noise."""
 
     response: Response
+    known: Array  # the regions that it was fitted to
     mean: Array
     factor: Array
     noise: Array  # each region's variance
@@ -36,6 +38,16 @@ class Fit:
         return self.response.features(rows) @ self.factor
 
 
+def _first_trust(changes: Array, deviations: Array) -> Array:
+    """Wild changes start with little weight. Otherwise one that is alone in its group, such as a swapped
+    return, would be explained by vast differences between all groups."""
+    if len(changes) < _FEWEST_TO_COMPARE:
+        return np.ones(len(changes))
+    distance = np.abs(changes - np.median(changes)) / deviations
+    usual = max(1.48 * np.median(distance), _LEAST_USUAL)
+    return np.maximum(distance / (_WILD * usual), 1) ** -4
+
+
 class _Learner:
     def __init__(self, response: Response, known: Array, observed: Array, ballots: Array) -> None:
         is_used = response.stands[known] & np.isfinite(observed)
@@ -43,7 +55,8 @@ class _Learner:
         self.target = observed[is_used] - response.start[self.rows]
         self.sampling = np.log1p(_EVEN_BALLOTS / ballots)
         self.log_shape = self.sampling + response.untried * (1 if self.is_share else 3)  # of the noise
-        self.trust, self.surprises = np.ones(len(self.rows)), np.zeros(len(ballots))
+        self.trust = _first_trust(self.target, np.exp(self.log_shape[self.rows] / 2))
+        self.surprises = np.zeros(len(ballots))
         self.swing = np.average(self.target, weights=self._weights) if len(self.rows) else 0.0
         if not self.is_share:  # the start of turnout may have any unit
             response = replace(response, start=response.start + self.swing)
@@ -67,10 +80,12 @@ class _Learner:
         fitted, used = self.response.fitted(posterior.mean), self.first_round
         noise = posterior.noise * np.exp(self.log_shape[self.rows])
         loadings = self.response.features(self.rows[used]) @ posterior.factor
-        leverage = np.minimum(np.einsum("rf,rf->r", loadings, loadings) / noise[used], 0.999)
+        leverage = np.minimum(
+            np.einsum("rf,rf->r", loadings, loadings) * self.trust[used] / noise[used], 0.999
+        )
         errors = self.target - (fitted - self.response.start)[self.rows]
         errors[used] /= 1 - leverage
-        doubt_of_used = noise[used] * leverage / (1 - leverage)
+        doubt_of_used = noise[used] / self.trust[used] * leverage / (1 - leverage)
         doubt = np.full(len(errors), np.median(doubt_of_used))
         doubt[used] = doubt_of_used
 
@@ -96,7 +111,10 @@ class _Learner:
             (noise * np.exp(-self.sampling))[self.response.stands | ~self.response.stands.any()]
         )
         mean = self.response.fitted(posterior.mean)
-        return Fit(self.response, mean, posterior.factor, noise, usual, self.surprises, departures)
+        # From few regions the variances are themselves unsure, which widens the errors.
+        caution = 1 + 4 / (len(self.rows) + 8)
+        factor = posterior.factor * float(np.sqrt(caution))
+        return Fit(self.response, self.rows, mean, factor, caution * noise, usual, self.surprises, departures)
 
 
 def _climb(

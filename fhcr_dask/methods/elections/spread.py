@@ -23,8 +23,10 @@ from fhcr_dask.core.prediction import DRAWS, Draws, Level
 from fhcr_dask.methods.elections.learning import TAILS, Fit
 from fhcr_dask.methods.partial.belief import Belief
 
-# Regions that report late differ from the others in ways that no feature shows. In units of a region's noise:
-_NATIONAL_BIAS, _GROUP_BIAS = 0.1, 0.1
+# Regions that report late differ from the others in ways that no feature shows. In units of a region's noise,
+# their bias has a constant part, and a part for each unit by which they are larger in log size.
+_BIAS, _BIAS_BY_SIZE, _BIAS_BY_SIZE_WITHOUT_PAST, _MOST_SKEW = 0.1, 0.08, 0.3, 2.5
+_MISCORRECTION = 0.17  # the relative error in how far the model departs from a uniform swing
 _DRAW_TAILS = 6
 _REGION_SCALE = 0.9  # of the Student t, in deviations
 _PRIOR_REGIONS = 20  # what the correlation of plain sampling counts for
@@ -113,7 +115,7 @@ class Errors:
     def _deviations(self, rows: Array) -> Array:
         """Rows x columns: the scales of Student t errors."""
         missing = rows[np.isnan(self._variances[rows, 0])]
-        self._variances[missing] = self._noise[missing] * (1 + _NATIONAL_BIAS**2 + _GROUP_BIAS**2)
+        self._variances[missing] = self._noise[missing] * (1 + 2 * _BIAS**2)
         for column, fit in enumerate(self.fits):
             standing = missing[fit.response.stands[missing]]
             for some in np.split(standing, range(_CHUNK, len(standing), _CHUNK)):
@@ -143,7 +145,7 @@ class Errors:
             lambda column: self.fits[column].loadings(everywhere),
             self._noise + np.square(self._gap),
             (root @ root.T).astype(float),
-            _NATIONAL_BIAS * np.sqrt([fit.usual_noise for fit in self.fits]),
+            np.array([self._bias(fit) for fit in self.fits]),
         )
 
     @cached_property
@@ -160,14 +162,26 @@ class Errors:
         weights = self._open_votes / np.bincount(self._unit_of, self._open_votes)[self._unit_of] * factors
         return csc_array((weights.astype(np.float32), self._unit_of, np.arange(len(weights) + 1)))
 
+    def _bias(self, fit: Fit) -> float:
+        """The deviation of the error that all open regions share."""
+        known, skew = fit.known, 0.0
+        if len(known):
+            sizes = np.log(self.votes)
+            skew = np.average(sizes, 0, self._open_votes) - np.average(sizes[known], 0, self.votes[known])
+        by_size = _BIAS_BY_SIZE if fit.response.kind in ("party", "new") else _BIAS_BY_SIZE_WITHOUT_PAST
+        return np.hypot(_BIAS, by_size * min(abs(skew), _MOST_SKEW)) * np.sqrt(fit.usual_noise)
+
     def _unit_errors(self, fit: Fit, slopes: Array | float, normals: Array) -> Array:
         """DRAWS / 2 x units, to first order in the regions' errors."""
         average = self._averaging(slopes * fit.response.stands)
-        bias = average.sum(1) * np.sqrt(fit.usual_noise)
-        loadings = np.column_stack([fit.response.means(average) @ fit.factor, _NATIONAL_BIAS * bias])
+        slope, correction = average.sum(1), fit.mean - fit.response.start
+        if len(fit.known):
+            correction -= np.average(correction[fit.known], 0, self.votes[fit.known])
+        misfits = self._bias(fit) * slope, _MISCORRECTION * (average @ correction)
+        loadings = np.column_stack([fit.response.means(average) @ fit.factor, *misfits])
         # A symmetric root, so that correlated normals give correlated errors in each unit.
         axes, deviations, _ = np.linalg.svd(loadings, full_matrices=False)
-        own = np.sqrt(average.power(2) @ fit.noise + np.square(_GROUP_BIAS * bias))
+        own = np.sqrt(average.power(2) @ fit.noise + np.square(_BIAS * slope) * fit.usual_noise)
         return (normals[0] @ (axes * deviations).astype(np.float32)) @ axes.T.astype(np.float32) + normals[
             1
         ] * own

@@ -72,7 +72,7 @@ def test_flows_are_the_best_that_the_constraints_allow(seed):
     earlier, later = random.integers(1, 8, 2)
     before, now = random.dirichlet(np.ones(earlier), 12), random.dirichlet(np.full(later, 0.2), 12)
     gram, moment = before.T @ before + 1e-4 * np.eye(earlier), before.T @ now
-    flows = least_squares_on_simplices(gram, moment)
+    flows = least_squares_on_simplices(np.tile(gram, (later, 1, 1)), moment)
 
     assert flows.min() >= 0
     np.testing.assert_allclose(flows.sum(1), 1)
