@@ -76,5 +76,7 @@ def call_scores(case: Case, races: Races, levels: tuple[Level, ...]) -> Arrays:
         called = races.called(level, batch.setting.call_at)[: len(truth)][is_held]
         is_made, is_right = called != NOBODY, called == truth[is_held]
         scores["wrong_calls"] += (is_made & ~is_right).sum(0)
+        if level == "groups":
+            scores["wrong_group_calls"] = (is_made & ~is_right).sum(0)
         scores[_CALLED[level]] = 100 * (is_made & is_right).mean(0)
     return scores

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from fhcr_dask.backtest.nights import Night
 from fhcr_dask.core.arrays import Array, Memo
-from fhcr_dask.core.count import Count, reveal
+from fhcr_dask.core.count import Count, State, reveal
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.evidence import Evidence
 from fhcr_dask.core.inputs import check_history
@@ -17,6 +19,7 @@ from fhcr_dask.core.orders import lent_arrivals, recorded_votes, reveal_order
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.prediction import Level
 from fhcr_dask.core.totals import Result, true_result
+from fhcr_dask.counting.screened import Screened
 from fhcr_dask.decisions.calls import CALL_AT
 from fhcr_dask.decisions.seat_law import SeatLaw
 
@@ -43,6 +46,7 @@ class Batch(Memo):
     truth: Panel  # of these votes alone
     setting: Setting
     law: SeatLaw | None = None
+    night: Night | None = None  # in the order of snapshots, whose numbers then stand for N_k
 
     @cached_property
     def present(self) -> Array:
@@ -70,6 +74,7 @@ class Case:
     count: Count
     evaluated: Array
     answers: Array  # evaluated x votes
+    screened: Screened | None = None  # of a snapshot
 
     @property
     def evidence(self) -> Evidence:
@@ -94,7 +99,17 @@ def tested_votes(panel: Panel, setting: Setting) -> Array:
                 f'order = "recorded" needs arrivals, which {len(votes)} votes have, '
                 f"but test_votes = {setting.test_votes}."
             )
+    if setting.order == "snapshots":
+        votes = np.intersect1d(votes, snapshot_votes(panel))
+        if len(votes) < setting.test_votes:
+            raise InputError(f"test_votes = {setting.test_votes}, but {len(votes)} votes have snapshots.")
     return votes[-setting.test_votes :]
+
+
+def snapshot_votes(panel: Panel) -> Array:
+    if panel.snapshots is None:
+        raise InputError('order = "snapshots" needs snapshots under [data], or arrivals and sum_regions.')
+    return np.unique(panel.snapshots.vote)
 
 
 class Backtest:
@@ -106,16 +121,21 @@ class Backtest:
         if setting.order == "lent":
             panel = replace(panel, arrivals=lent_arrivals(panel, self.tested))
         alike: dict[tuple[int, bytes], list[int]] = defaultdict(list)
-        present = panel.present
-        for vote in self.tested.tolist():  # an election is a batch of its own
-            pattern = present[:, vote].tobytes() if panel.parties is None else bytes(str(vote), "ascii")
+        present, snapshots = panel.present, panel.snapshots if setting.order == "snapshots" else None
+        for vote in self.tested.tolist():
+            is_alone = panel.parties is not None or snapshots is not None
+            pattern = bytes(str(vote), "ascii") if is_alone else present[:, vote].tobytes()
             if setting.order in ("recorded", "lent") and panel.arrivals is not None:
                 pattern += panel.arrivals[:, vote].tobytes()
             alike[self._training_votes(vote), pattern].append(vote)
         self.batches: dict[int, list[Batch]] = defaultdict(list)  # by the number of training votes
         for (n_train, _), votes in alike.items():
             truth, law = panel.select(np.array(votes)), (laws or {}).get(str(panel.votes[votes[0]]))
-            self.batches[n_train].append(Batch(np.searchsorted(self.tested, votes), truth, setting, law))
+            night = None if snapshots is None else Night(snapshots, votes[0], truth)
+            self.batches[n_train].append(
+                Batch(np.searchsorted(self.tested, votes), truth, setting, law, night)
+            )
+        self.nights = [batch.night for some in self.batches.values() for batch in some if batch.night]
 
     def _check_inputs(self) -> None:
         panel, setting = self.panel, self.setting
@@ -141,6 +161,8 @@ class Backtest:
 
     def checked_n_known(self, asked: Sequence[int] | None) -> tuple[int, ...]:
         """The N_k to run: those asked for, or else the paper's ladder as far as these data allow."""
+        if self.nights:
+            return self._checked_stages(asked)
         tightest = min(
             (batch for some in self.batches.values() for batch in some), key=lambda b: b.most_known
         )
@@ -155,10 +177,26 @@ class Backtest:
             )
         return tuple(sorted(set(asked)))
 
+    def _checked_stages(self, asked: Sequence[int] | None) -> tuple[int, ...]:
+        last = max(map(len, self.nights))
+        if asked is not None and not 1 <= min(asked) <= max(asked) <= last:
+            raise InputError(f'with order = "snapshots", n_known numbers the snapshots, from 1 to {last}.')
+        return tuple(range(1, last + 1) if asked is None else sorted(set(asked)))
+
+    def progress(self, stage: int) -> dict[str, Any]:
+        """How far the count has come at a snapshot: the last vote's time, and means over the votes."""
+        if not (each := [night.progress(stage) for night in self.nights]):
+            return {}
+        means = {name: np.mean([one[name] for one in each]) for name in ("percent_counted", "complete")}
+        return each[-1] | means
+
     def cases(self, training: Training, draw: Array, n_known: Sequence[int]) -> Iterator[Case]:
         """One trial's questions for the votes that this training precedes."""
         for batch in self.batches[training.panel.n_votes]:
-            truth = batch.truth
+            if batch.night is not None:
+                yield from (_snapshot_case(batch, n, batch.night.screened(training, n)) for n in n_known)
+                continue
+            truth = batch.truth.after(training.panel)
             arrivals = None if truth.arrivals is None else truth.arrivals[:, 0]
             order = reveal_order(self.setting.order, training, draw, arrivals)
             order = order[batch.present[order]]
@@ -166,3 +204,10 @@ class Backtest:
             answers = truth.values[evaluated]
             for n in n_known:
                 yield Case(batch, n, reveal(truth, order[:n]), evaluated, answers)
+
+
+def _snapshot_case(batch: Batch, stage: int, screened: Screened) -> Case:
+    """The regions that are not complete are scored; once there is none, all are."""
+    is_open = batch.present & (screened.count.state != State.COMPLETE)
+    evaluated = np.flatnonzero(is_open if is_open.any() else batch.present)
+    return Case(batch, stage, screened.count, evaluated, batch.truth.values[evaluated], screened)

@@ -1,5 +1,7 @@
 """The scores of one prediction, for each vote. Errors in shares are in points, and rates in percent."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fhcr_dask.backtest.decided import call_scores, seat_scores, winner_scores
@@ -8,19 +10,22 @@ from fhcr_dask.core.arrays import Array, Arrays
 from fhcr_dask.core.method import Training
 from fhcr_dask.core.outcome import COMPOSITION, LARGE_PARTY, SHARE
 from fhcr_dask.core.prediction import Level, Prediction
-from fhcr_dask.core.totals import Totals
+from fhcr_dask.core.totals import Doubt, Totals
 from fhcr_dask.decisions.calls import Races
 from fhcr_dask.decisions.majorities import POPULAR
 from fhcr_dask.decisions.seat_forecast import SeatForecast
 
 LEVELS = np.arange(1, 20) / 20
+_OPEN_BELOW = 0.99  # of a group's final votes
 _INTERVALS = {50: (4, 14), 70: (2, 16), 90: (0, 18)}  # places in LEVELS
 
 
-def score(training: Training, case: Case, prediction: Prediction) -> tuple[Arrays, Array]:
+def score(
+    training: Training, case: Case, prediction: Prediction, doubts: Sequence[Doubt] = ()
+) -> tuple[Arrays, Array]:
     """Each metric for each vote, and the absolute error of each group (groups x votes)."""
     outcome, truth = training.panel.outcome, case.batch.result
-    totals, nation = Totals(training, case.count, prediction), truth("nation").value[0]
+    totals, nation = Totals(training, case.count, prediction, doubts), truth("nation").value[0]
     scores = {
         "rmse": outcome.rmse(
             totals.final_values(prediction.mean[case.evaluated], case.evaluated) - case.answers
@@ -33,6 +38,8 @@ def score(training: Training, case: Case, prediction: Prediction) -> tuple[Array
         scores["group_mae"] = np.nanmean(by_group, 0)
     if prediction.uncertainty is not None:
         scores |= _interval_scores(case, totals, nation)
+        if case.screened is not None and training.panel.groups is not None:
+            scores |= _open_group_scores(case, totals, nation)
     if outcome == SHARE:
         scores |= _referendum_scores(case, totals)
     elif outcome == COMPOSITION:
@@ -79,6 +86,18 @@ def _interval_scores(case: Case, totals: Totals, nation: Array) -> Arrays:
     return _quantile_scores(regions, answers, unit) | {
         f"national_{name}": of_nation[name] for name in of_nation
     }
+
+
+def _open_group_scores(case: Case, totals: Totals, nation: Array) -> Arrays:
+    """Of one vote, over the groups that truly have votes still out; once there is none, over all."""
+    (value,), (weight,) = case.batch.result("groups")
+    _, _, counted, _ = totals.ledger.sums("groups")
+    is_scored = ~np.isnan(value) & (nation >= LARGE_PARTY if totals.outcome == COMPOSITION else True)
+    if (is_open := is_scored & (counted < _OPEN_BELOW * weight)).any():
+        is_scored = is_open
+    quantiles = totals.at("groups").quantiles(LEVELS)[:, is_scored, None]
+    scores = _quantile_scores(quantiles, value[is_scored, None], totals.outcome.factor)
+    return {f"group_{name}": scores[name] for name in ("coverage_90", "width_90")}
 
 
 def _quantile_scores(quantiles: Array, truth: Array, unit: int) -> Arrays:

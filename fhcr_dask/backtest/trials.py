@@ -15,6 +15,7 @@ from fhcr_dask.core.errors import WorkError
 from fhcr_dask.core.evidence import Evidence
 from fhcr_dask.core.method import Method, Training
 from fhcr_dask.core.orders import trial_draws
+from fhcr_dask.counting.doubts import doubted_totals
 
 
 @dataclass
@@ -76,8 +77,12 @@ def _answer(training: Training, method: Method, bootstrap: Method | None, case: 
     if bootstrap:
         cell.seconds += case.evidence.once(_bootstrap_seconds, training, bootstrap)
     began = time.thread_time()
-    prediction = (training.shared if method is bootstrap else training.predict)(method, case.evidence)
-    cell.add(case.batch.columns, *score(training, case, prediction))
+    if case.screened is None:
+        prediction = (training.shared if method is bootstrap else training.predict)(method, case.evidence)
+        cell.add(case.batch.columns, *score(training, case, prediction))
+    else:
+        totals = doubted_totals(training, method, case.screened)
+        cell.add(case.batch.columns, *score(training, case, totals.prediction, totals.doubts))
     cell.seconds += time.thread_time() - began
 
 

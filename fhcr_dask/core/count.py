@@ -1,6 +1,6 @@
 """The state of a count. Backtests and live forecasts both build one, and nothing else infers it."""
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Self
@@ -59,29 +59,23 @@ class Count(Memo):
             return np.zeros(len(self.state), bool)
         return (self.state == State.COMPLETE) & ~np.isnan(self.part)
 
-    def after(self, previous: "Count | None") -> Self:
-        """This count, remembering the readings that it has outgrown since the previous snapshot and before.
+    @property
+    def readings(self) -> PartialCounts | None:
+        """What regions have shown up to now, for the next snapshot's `after`."""
+        is_read = self.has_votes if self.distrusted is None else self.has_votes & ~self.distrusted
+        now, earlier = self._partial(np.flatnonzero(is_read[: self.n_regions])), self.earlier
+        return now or earlier if now is None or earlier is None else earlier.joined(now)
 
-        A reading is forgotten once a later one has fewer votes, which shows that it was wrong.
-        """
-        if previous is None or previous.valid is None or self.valid is None:
+    def after(self, readings: PartialCounts | None) -> Self:
+        """This count, remembering the readings that it has outgrown. Those above it were wrong."""
+        if readings is None or self.valid is None or not np.array_equal(readings.parties, self._parties):
             return self
-        if (
-            self.ballot
-            and previous.ballot
-            and not np.array_equal(self.ballot.parties, previous.ballot.parties)
-        ):
-            return self
-        was_read = (
-            previous.has_votes if previous.distrusted is None else previous.has_votes & ~previous.distrusted
-        )
-        readings = [previous.earlier, previous._partial(np.flatnonzero(was_read[: self.n_regions]))]
-        if not (given := [astuple(each) for each in readings if each is not None]):
-            return self
-        rows, values, valid, part = map(np.concatenate, zip(*given, strict=True))
-        now = self.valid[rows].sum(1)
-        kept = (valid.sum(1) < now) | ~self.has_votes[rows]
-        return replace(self, earlier=PartialCounts(rows[kept], values[kept], valid[kept], part[kept]))
+        is_outgrown = readings.valid.sum(1) < self.valid[readings.rows].sum(1)
+        return replace(self, earlier=readings.take(is_outgrown | ~self.has_votes[readings.rows]))
+
+    @property
+    def _parties(self) -> Array:
+        return np.empty(0, str) if self.ballot is None else self.ballot.parties
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -111,7 +105,7 @@ class Count(Memo):
             np.full((len(rows), len(self.vote_features)), np.nan) if self.valid is None else self.valid[rows]
         )
         part = np.full(len(rows), np.nan) if self.part is None else self.part[rows]
-        return PartialCounts(rows, self.values[rows], valid, part)
+        return PartialCounts(rows, self.values[rows], valid, part, self._parties)
 
 
 def reveal(truth: Panel, known: Array) -> Count:

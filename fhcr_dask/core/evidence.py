@@ -1,10 +1,13 @@
 """What a method may know of the votes that it predicts."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from fhcr_dask.core.arrays import Array, Memo, read_only
+
+_BY_ROW = ("rows", "values", "valid", "part")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,13 @@ class PartialCounts:
     values: Array  # rows x columns
     valid: Array  # rows x votes: those counted so far; NaN if not given
     part: Array  # for each row, the fraction that its source says is counted; NaN if it does not say
+    parties: Array = field(default_factory=lambda: np.empty(0, str))  # of the columns, in an election
+
+    def take(self, kept: Array) -> Self:
+        return replace(self, **{name: getattr(self, name)[kept] for name in _BY_ROW})
+
+    def joined(self, later: Self) -> Self:
+        return replace(self, **{name: np.r_[getattr(self, name), getattr(later, name)] for name in _BY_ROW})
 
 
 @dataclass(frozen=True, eq=False)

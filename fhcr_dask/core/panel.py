@@ -11,6 +11,7 @@ import numpy as np
 from fhcr_dask.core.arrays import Array, read_only
 from fhcr_dask.core.graph import Graph
 from fhcr_dask.core.outcome import SHARE, Outcome
+from fhcr_dask.core.snapshots import Snapshots
 
 NO_GROUP = "(no group)"  # the label of regions that have none
 _BY_VOTE = ("votes", "vote_names", "vote_features", "vote_features_given", "dates")
@@ -71,6 +72,7 @@ class Panel:
     valid: Array | None = None  # regions x votes: yes + no, or all parties' votes
     eligible: Array | None = None  # regions x votes
     arrivals: Array | None = None  # regions x votes: seconds since 1970; NaN where unrecorded
+    snapshots: Snapshots | None = None  # for backtests alone: `select` and `locked` drop them
 
     parties: Array | None = None  # in elections, each column's party
     party_votes: Array | None = None  # and its vote, as an index that never falls
@@ -133,7 +135,7 @@ class Panel:
         views: dict[str, Any] = {
             item.name: arrays[item.name].view() for item in fields(self) if item.name in arrays
         }
-        return read_only(replace(self, **views, edges=read_only(self.edges)))
+        return read_only(replace(self, **views, edges=read_only(self.edges), snapshots=None))
 
     def votes_before(self, day: np.datetime64) -> int:
         """How many votes are of earlier days."""
@@ -143,7 +145,7 @@ class Panel:
     def select(self, votes: slice | Array) -> Self:
         """A copy with these votes alone, which keeps no reference to the others."""
         chosen = columns = np.arange(self.n_votes)[votes]
-        kept: dict[str, Any] = {}
+        kept: dict[str, Any] = {"snapshots": None}
         if self.party_votes is not None:
             kept["party_votes"], columns = np.nonzero(chosen[:, None] == self.party_votes)
         for names, places, axis in ((_BY_VOTE, chosen, 0), (_BY_CELL, chosen, 1), (_BY_COLUMN, columns, -1)):

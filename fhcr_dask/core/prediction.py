@@ -44,3 +44,4 @@ class Prediction:
     uncertainty: Uncertainty | None = None
     # Regions x votes, if the method reads partial counts: the votes still out, in provisional regions too.
     out: Array | None = None
+    out_spread: Array | None = None  # of its logarithm, where a region's interval should allow for that

@@ -7,6 +7,7 @@ import numpy as np
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.count import Count, State
 from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.evidence import PartialCounts
 from fhcr_dask.core.method import Training
 from fhcr_dask.core.panel import NO_GROUP
 from fhcr_dask.counting.flags import SLIPPED, TOO_FEW, TOO_MANY, UNUSUAL, Screening
@@ -33,9 +34,14 @@ class Screened:
 
 
 def screened(
-    training: Training, places: Places, features: Array, lists_all: bool = False, is_final: bool | None = None
+    training: Training,
+    places: Places,
+    features: Array,
+    lists_all: bool = False,
+    is_final: bool | None = None,
+    earlier: PartialCounts | None = None,
 ) -> Screened:
-    """`is_final` is what the source says of the whole vote, if anything."""
+    """`is_final` is what the source says of the whole vote, if anything; `earlier` its last `readings`."""
     panel, state = training.panel, stated(training, places, lists_all, is_final)
     if (state[: panel.n_regions] == State.ABSENT).all():
         raise InputError("no region has cast a vote, and none is still open.")
@@ -47,6 +53,10 @@ def screened(
     found = _screening(
         training, places, complete, numbers, numbers.is_short & ~is_confirmed & (state == State.COMPLETE)
     )
+
+    if (state <= State.PARTIAL).any():  # a batch that is added twice brings a region to "100%" too
+        is_overcounted = numbers.is_high & (places.part >= 1) & (places.final != 1)
+        found.flag[is_overcounted & (found.flag == "")] = UNUSUAL
 
     is_impossible = np.isin(found.flag, [SLIPPED, TOO_MANY])
     suspect = is_impossible | (found.flag == TOO_FEW)
@@ -69,7 +79,7 @@ def screened(
         ballot=places.ballot,
         part=np.where((places.final == 1) | suspect, np.nan, places.part),
     )
-    return Screened(places, found, count, features, bool(is_confirmed[count.has_votes].all()))
+    return Screened(places, found, count.after(earlier), features, bool(is_confirmed[count.has_votes].all()))
 
 
 def _check_listing(training: Training, places: Places) -> None:

@@ -12,6 +12,7 @@ from fhcr_dask.counting.places import Places
 # All but the first are of the logarithm of a region's votes over those expected.
 _BEYOND = 5.5  # deviations
 _SHORT, _FAR_OFF = np.log(0.75), np.log(3)
+_HIGH_BEYOND, _HIGH = 4.0, np.log(1.5)
 _PRIOR_SPREAD, _WIDEST_SPREAD, _LEVEL_SPREAD = 0.08, 0.14, 0.3
 _BELOW_RECORD, _LONG_HISTORY = 0.4, 10  # with so many votes, turnout may fall this far below its record low
 _RECENT = 40  # votes
@@ -39,6 +40,10 @@ class VoteNumbers:
     @property
     def is_inflated(self) -> Array:
         return self.excess > np.maximum(_BEYOND * self.spread, _FAR_OFF)
+
+    @property
+    def is_high(self) -> Array:
+        return self.excess > np.maximum(_HIGH_BEYOND * self.spread, _HIGH)
 
     def is_natural(self, suspect: Array, newcomers: float) -> bool:
         """Whether a full count may well have these outliers. `newcomers` is the new regions' votes.

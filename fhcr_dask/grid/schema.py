@@ -14,7 +14,7 @@ from fhcr_dask.grid.seats import SeatsSpec
 from fhcr_dask.tables.spec import DataSpec
 
 MOST_BYTES, MOST_TRIALS = 1_000_000, 10_000
-Order = Literal["random", "small-first", "clustered", "recorded", "lent"]
+Order = Literal["random", "small-first", "clustered", "recorded", "lent", "snapshots"]
 Retrain = Literal["never", "each-day"]
 Metric = Literal[
     "rmse",
@@ -25,6 +25,8 @@ Metric = Literal[
     "national_coverage_90",
     "width_90",
     "national_width_90",
+    "group_coverage_90",
+    "group_width_90",
     "crps",
     "national_crps",
     "brier",
@@ -35,6 +37,7 @@ Metric = Literal[
     "sure_winners",
     "wrong_sure_winners",
     "wrong_calls",
+    "wrong_group_calls",
     "national_called",
     "groups_called",
     "regions_called",

@@ -1,7 +1,6 @@
 """Where snapshots come from: a URL, a file that keeps changing, or a folder to replay."""
 
 import datetime as dt
-import re
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
@@ -13,6 +12,7 @@ import httpx
 from fhcr_dask import __version__
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.proxies import proxy_for
+from fhcr_dask.sources.parsers import time_in
 from fhcr_dask.tables import limits
 from fhcr_dask.tables.labels import natural
 
@@ -154,13 +154,6 @@ def open_feed(feed: str | Path) -> Feed:
         return WebFeed(str(feed))
     path = Path(feed).expanduser()
     return FolderFeed(path) if path.is_dir() else FileFeed(path)
-
-
-def time_in(name: str) -> dt.datetime | None:
-    with suppress(ValueError):
-        if stamp := re.search(r"\d{8}T\d{6}Z", name):
-            return dt.datetime.fromisoformat(stamp[0])
-    return None
 
 
 def _read_file(path: Path) -> Fetched:

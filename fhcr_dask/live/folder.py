@@ -5,18 +5,21 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import fields
 from pathlib import Path, PurePath
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.evidence import PartialCounts
 from fhcr_dask.live.feeds import STAMP, Fetched
 from fhcr_dask.report.live.site import PAGE
+from fhcr_dask.sources.parsers import SNAPSHOTS, STATE
+from fhcr_dask.store.arrays import DAMAGE, arrays_bytes, read_arrays
 from fhcr_dask.store.storage import MissingFileError, Storage
 
-STATE, SNAPSHOTS = "forecast.json", "snapshots"
-_LOCK, _WRITTEN = ".watch.lock", ".watch.json"
+_LOCK, _WRITTEN, _READINGS = ".watch.lock", ".watch.json", ".watch.parquet"
 _KEPT = re.compile(rf"{SNAPSHOTS}/(\d+)_\d{{8}}T\d{{6}}Z_([0-9a-f]{{16}})")
 
 
@@ -53,6 +56,24 @@ class LiveFolder:
     def saved_state(self) -> dict[str, Any]:
         """Empty if it is lost or damaged."""
         return self._read(STATE)
+
+    def saved_readings(self) -> dict[str, PartialCounts]:
+        """So that a restart need not read every snapshot again. Empty if they are lost or damaged."""
+        with suppress(MissingFileError, *DAMAGE):
+            arrays, notes = read_arrays(self.files.read(_READINGS))
+            return {
+                vote: PartialCounts(*(arrays[f"{number}.{item.name}"] for item in fields(PartialCounts)))
+                for number, vote in enumerate(notes["votes"])
+            }
+        return {}
+
+    def keep_readings(self, readings: Mapping[str, PartialCounts]) -> None:
+        arrays = {
+            f"{number}.{name}": array
+            for number, of_vote in enumerate(readings.values())
+            for name, array in vars(of_vote).items()
+        }
+        self.files.write(_READINGS, arrays_bytes(arrays, {"votes": list(readings)}))
 
     def snapshots(self) -> list[tuple[int, str, str]]:
         """The number, the hash and the path of each, in order."""

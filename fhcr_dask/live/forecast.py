@@ -13,6 +13,7 @@ import pyarrow as pa
 from pydantic_core import to_json
 
 from fhcr_dask.core.errors import InputError
+from fhcr_dask.core.evidence import PartialCounts
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.prediction import Level
 from fhcr_dask.core.threads import one_thread
@@ -41,6 +42,11 @@ class Forecast:
     def panel(self) -> Panel:
         """The training votes."""
         return self.votes[0].totals.training.panel
+
+    @property
+    def readings(self) -> dict[str, PartialCounts]:
+        """By vote, what the regions have shown so far. Pass it to the next update as `earlier`."""
+        return {vote.vote: shown for vote in self.votes if (shown := vote.totals.count.readings)}
 
     @cached_property
     def national(self) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from fhcr_dask.catalog.build import Recipe, configure
 from fhcr_dask.catalog.names import Catalog
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.errors import InputError, WorkError, placed
+from fhcr_dask.core.evidence import PartialCounts
 from fhcr_dask.core.inputs import check_history, check_inputs
 from fhcr_dask.core.method import Method, Training
 from fhcr_dask.core.outcome import COMPOSITION
@@ -149,8 +150,17 @@ class Forecaster:
             self.update(Bulletin(pd.DataFrame(columns=["region", "vote", *columns], dtype=str))).records()
         return self
 
-    def update(self, returns: ReturnsSource, *, strict: bool = True) -> Forecast:
-        """The forecast from all returns so far. Unless `strict`, a faulty row is set aside with a note."""
+    def update(
+        self,
+        returns: ReturnsSource,
+        *,
+        strict: bool = True,
+        earlier: Mapping[str, PartialCounts] | None = None,
+    ) -> Forecast:
+        """The forecast from all returns so far. Unless `strict`, a faulty row is set aside with a note.
+
+        `earlier` is the last forecast's `readings`, from which `Best` learns how partial counts have moved.
+        """
         if isinstance(returns, Bulletin):
             bulletin, read = (
                 returns,
@@ -175,7 +185,8 @@ class Forecaster:
             rows = self.geography.matched(read.rows[read.rows["vote"] == vote], self.panel.regions)
             rows, on_regions = without_misspelt(training, rows, read.name, strict, bulletin.lists_all)
             question = bulletin.questions.get(vote, Question(title))
-            votes.append(self._forecast(training, vote, question, features, rows, bulletin))
+            readings = (earlier or {}).get(vote)
+            votes.append(self._forecast(training, vote, question, features, rows, bulletin, readings))
             notes += on_regions + votes[-1].notes
         day = min((pd.Timestamp(day).date() for day in days if not pd.isna(day)), default=None)
         if self.desk.file is not None and not self.desk.file.exists():
@@ -191,6 +202,7 @@ class Forecaster:
         features: Array,
         rows: pd.DataFrame,
         bulletin: Bulletin,
+        earlier: PartialCounts | None,
     ) -> VoteForecast:
         decision, law = self.laws.decision(vote, question.rule), self.laws.seat_law(vote)
         by_group = self.reading.ballots != "region"
@@ -198,7 +210,7 @@ class Forecaster:
         try:
             with one_thread(), placed(f'Vote "{vote}"'):
                 places = set_out(rows, training.panel, by_group, bulletin.group_names, replaced)
-                count = screened(training, places, features, bulletin.lists_all, question.is_final)
+                count = screened(training, places, features, bulletin.lists_all, question.is_final, earlier)
                 totals = doubted_totals(training, training.once(with_intervals, self.lifted), count)
                 return VoteForecast.of(vote, question, count, totals, decision, law)
         except (InputError, WorkError):

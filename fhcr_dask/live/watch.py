@@ -14,15 +14,16 @@ from typing import NamedTuple
 import pandas as pd
 from pydantic_core import to_json
 
+from fhcr_dask.catalog.parsing import parse
 from fhcr_dask.core.errors import InputError, WorkError
 from fhcr_dask.live.agenda import file_stamp
 from fhcr_dask.live.board import Board
-from fhcr_dask.live.feeds import Feed, Fetched, FolderFeed, Unavailable, open_feed, time_in
-from fhcr_dask.live.folder import STATE, LiveFolder, sole_use_of
+from fhcr_dask.live.feeds import Feed, Fetched, FolderFeed, Unavailable, open_feed
+from fhcr_dask.live.folder import LiveFolder, sole_use_of
 from fhcr_dask.live.forecaster import Forecaster
-from fhcr_dask.live.parsing import parse
 from fhcr_dask.live.succession import Issue, OutOfTurn, Succession
 from fhcr_dask.report.live.site import Site
+from fhcr_dask.sources.parsers import STATE, time_in
 from fhcr_dask.store.arrays import FORMAT
 from fhcr_dask.store.keys import digest
 from fhcr_dask.store.panels import panel_hash
@@ -50,6 +51,7 @@ class Watcher:
         self._desk = replace(forecaster.desk, file=forecaster.desk.file or out / EDITORS_FILE)
         self._succession, self._inputs = Succession(), self._stamp()
         self._last_good: Snapshot | None = None
+        self._readings = self.folder.saved_readings() if self.board.snapshot else {}
         kept = self.folder.snapshots()
         self.board.called_up_to = min(self.board.called_up_to, kept[-1][0] if kept else 0)
         self._seen = {mark for number, mark, _ in kept if number < self.board.snapshot}
@@ -126,11 +128,12 @@ class Watcher:
         try:
             content = unpack(fetched.content, name, limits.SNAPSHOT_BYTES)
             returns = parse(self.forecaster.catalog, name, content)
-            forecast = self.forecaster.update(returns, strict=False)
+            forecast = self.forecaster.update(returns, strict=False, earlier=self._readings)
             issue = Issue.of(returns, forecast, fetched.time)
             self._succession.admit(issue, is_repeat=mark in self._seen)
             self.board.show(forecast, number, issue, self._desk)
-            self._last_good = snapshot
+            self._last_good, self._readings = snapshot, forecast.readings
+            self.folder.keep_readings(self._readings)
         except OutOfTurn as error:
             self.board.problem, self.board.problem_kind = f"{fetched.file or name}: {error}", error.kind
         except (InputError, WorkError) as error:

@@ -134,6 +134,7 @@ class Reduction:
             for n_known in series.n_known:
                 slots = self._slots(series, n_known)
                 figures = {name: self._means[name][slots].sum() / len(series.trials) for name in self.metrics}
+                figures = self.study.backtests[series.setting].progress(n_known) | figures
                 counts = {"trials": int(self._found[slots].sum()), "configuration": series.key}
                 rows.append(
                     {"block": series.block, **labels(series), "n_known": n_known, **figures, **counts}

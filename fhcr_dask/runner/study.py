@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fhcr_dask.backtest.protocol import Backtest, Setting, tested_votes
+from fhcr_dask.backtest.protocol import Backtest, Setting, snapshot_votes, tested_votes
 from fhcr_dask.catalog.build import Configuration, configure
 from fhcr_dask.core.errors import InputError, placed
 from fhcr_dask.core.inputs import check_inputs
@@ -15,6 +15,7 @@ from fhcr_dask.grid.expand import Grid
 from fhcr_dask.grid.laws import build_law, resolve_law
 from fhcr_dask.grid.schema import Block
 from fhcr_dask.grid.seats import LawSpec
+from fhcr_dask.grid.snapshots import with_snapshots
 from fhcr_dask.store.keys import code_hash, digest
 from fhcr_dask.store.panels import panel_hash
 
@@ -39,6 +40,7 @@ class Study:
     def __init__(self, grid: Grid, panel: Panel) -> None:
         if not grid.blocks:
             raise InputError(f"{grid.path} has no [[grid]] block, so there is nothing to run.")
+        panel = with_snapshots(panel, grid)
         self.grid, self.panel, self.data_hash = grid, panel, panel_hash(panel)
         self.backtests: dict[Setting, Backtest] = {}
         self.seats: dict[str, LawSpec] = {}  # of each tested election
@@ -58,6 +60,10 @@ class Study:
             )
 
     def _add(self, block: Block, configurations: list[Configuration]) -> None:
+        if block.order == "snapshots":  # a recorded night is the same in every trial
+            is_default = block.test_votes == Setting.test_votes
+            test_votes = len(snapshot_votes(self.panel)) if is_default else block.test_votes
+            block = block.model_copy(update={"trials": 1, "first_trial": 1, "test_votes": test_votes})
         call_at = self.grid.file.forecast.call_at
         setting = Setting(block.test_votes, block.seed, block.order, block.retrain, call_at, block.until)
         laws = self._laws(setting)

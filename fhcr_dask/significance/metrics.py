@@ -52,6 +52,12 @@ METRICS = {
     "national_width_90": Metric(
         "width of the national 90% interval", POINTS, "From the low to the high end."
     ),
+    "group_coverage_90": Metric(
+        "coverage of open groups' 90% intervals",
+        PERCENT,
+        "Of the groups with under 99% of their votes counted.",
+    ),
+    "group_width_90": Metric("width of open groups' 90% intervals", POINTS, "From the low to the high end."),
     "crps": Metric(
         "CRPS", POINTS, "Continuous ranked probability score: a region's miss, judging its intervals too."
     ),
@@ -64,6 +70,9 @@ METRICS = {
         "sure winners", "regions", "The open regions in which a party is given 99% or more."
     ),
     "wrong_sure_winners": Metric("wrong sure winners", "regions", "The sure winners that went on to lose."),
+    "wrong_group_calls": Metric(
+        "groups called wrongly", "groups", "Those of the wrong calls that are of groups."
+    ),
     "wrong_calls": Metric(
         "races called wrongly", "races", "The calls, made before the end, that proved wrong."
     ),

@@ -15,6 +15,7 @@ from fhcr_dask.store.panels import dataset_names, dataset_path, read_panel, writ
 from fhcr_dask.store.storage import Storage
 from fhcr_dask.tables.content import matching_files, path_in, without_sheet
 from fhcr_dask.tables.spec import FILES, DataSpec
+from fhcr_dask.tables.summing import sum_regions
 
 if TYPE_CHECKING:
     from fhcr_dask.tables.table import Note
@@ -26,12 +27,13 @@ SYNTHETIC_REGIONS = range(20, 200_001)
 def load_panel(spec: DataSpec, folder: Path, storage: Storage) -> Panel:
     """Read the data that a grid names. Relative paths start at `folder`."""
     if spec.source:
-        return load_source(spec.source, storage)
-    from fhcr_dask.tables.panels import warn
+        panel = load_source(spec.source, storage)
+    else:
+        from fhcr_dask.tables.panels import warn
 
-    panel, notes = read_files(spec, folder)
-    warn(notes)
-    return panel
+        panel, notes = read_files(spec, folder)
+        warn(notes)
+    return sum_regions(panel, spec.sum_regions) if spec.sum_regions else panel
 
 
 def read_files(spec: DataSpec, folder: Path) -> tuple[Panel, list[Note]]:

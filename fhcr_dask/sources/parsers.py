@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import datetime as dt
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     import pandas as pd
+
+STATE, SNAPSHOTS = "forecast.json", "snapshots"  # in the folder that `watch` keeps
 
 
 @dataclass(frozen=True)
@@ -48,3 +52,10 @@ class FeedParser:
 
     def parse(self, content: bytes) -> pd.DataFrame | Bulletin:
         raise NotImplementedError(f"{type(self).__name__} does not define parse()")
+
+
+def time_in(name: str) -> dt.datetime | None:
+    with suppress(ValueError):
+        if stamp := re.search(r"\d{8}T\d{6}Z", name):
+            return dt.datetime.fromisoformat(stamp[0])
+    return None

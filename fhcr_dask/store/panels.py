@@ -12,11 +12,11 @@ from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.graph import Graph
 from fhcr_dask.core.outcome import OUTCOMES, Outcome
 from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.snapshots import Snapshots
 from fhcr_dask.store.arrays import DAMAGE, arrays_bytes, read_arrays
 from fhcr_dask.store.storage import Storage
 from fhcr_dask.store.upgrades import upgraded_data
 
-_EDGES = "edges."
 _DESCRIPTIVE = ("name", "credit")
 
 
@@ -25,8 +25,8 @@ def _split(panel: Panel) -> tuple[Arrays, dict[str, Any]]:
     facts = {}
     for item in fields(panel):
         value = getattr(panel, item.name)
-        if isinstance(value, Graph):
-            arrays |= {_EDGES + name: column for name, column in value.to_table().items()}
+        if isinstance(value, Graph | Snapshots):
+            arrays |= {f"{item.name}.{name}": column for name, column in value.to_table().items()}
         elif isinstance(value, np.ndarray):
             arrays[item.name] = np.ascontiguousarray(value, str if value.dtype == object else None)
         elif isinstance(value, Outcome):
@@ -58,10 +58,14 @@ def read_panel(storage: Storage, path: str) -> Panel:
         arrays, notes = read_arrays(content)
     except DAMAGE as error:
         raise InputError(f"{storage.url(path)} is damaged. Fetch or import the data set again.") from error
-    edges = {name.removeprefix(_EDGES): arrays.pop(name) for name in list(arrays) if name.startswith(_EDGES)}
+    edges, snapshots = (
+        {name.removeprefix(prefix): arrays.pop(name) for name in list(arrays) if name.startswith(prefix)}
+        for prefix in ("edges.", "snapshots.")
+    )
     facts = upgraded_data(notes["panel"], notes["format"])
     facts = {name: tuple(fact) if isinstance(fact, list) else fact for name, fact in facts.items()}
     everything: dict[str, Any] = arrays | facts | {"outcome": OUTCOMES[facts["outcome"]]}
+    everything["snapshots"] = Snapshots(**snapshots) if snapshots else None
     return Panel(**everything, edges=Graph.from_table(edges) if edges else None)
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -24,8 +25,10 @@ from fhcr_dask.tables.mapping import check_mapping
 from fhcr_dask.tables.parties import is_election, read_parties
 from fhcr_dask.tables.relations import last_times, read_arrivals, read_edges
 from fhcr_dask.tables.results import read_cells, read_results
+from fhcr_dask.tables.snapshots import read_snapshots
 from fhcr_dask.tables.spec import FILES, Reading
 from fhcr_dask.tables.subjects import choose_regions, choose_votes, listing
+from fhcr_dask.tables.summing import sum_regions
 from fhcr_dask.tables.table import Note, Table, stack
 from fhcr_dask.tables.total_rows import Known, without_named_totals, without_sums
 from fhcr_dask.tables.turnout import with_turnout
@@ -54,11 +57,12 @@ def make_panel(
     """Build a data set from DataFrames or files. The keywords are the keys of a grid's `[data]` table."""
     given = {"regions": regions, "votes": votes, "arrivals": arrivals, "edges": edges}
     given |= {role: options.pop(role) for role in FILES if role in options}
+    snapshots, into = options.pop("snapshots", None), options.pop("sum_regions", None)
     try:
         reading = Reading(**options)
     except ValidationError as error:
         key, message = str(error.errors()[0]["loc"][0]), error.errors()[0]["msg"]
-        known = [*Reading.model_fields, *FILES]
+        known = [*Reading.model_fields, *FILES, "snapshots", "sum_regions"]
         raise InputError(f"{key}: {message}" + ("" if key in known else f".{suggest(key, known)}")) from error
     is_one = isinstance(results, Named) or not isinstance(results, list | tuple | None)
     parts: Any = [results] if is_one else results or []
@@ -74,7 +78,10 @@ def make_panel(
     }
     panel, notes = read_own(sources, others, reading, name)
     warn(notes)
-    return panel
+    panel = panel if into is None else sum_regions(panel, into)
+    if snapshots is None:
+        return panel
+    return replace(panel, snapshots=read_snapshots(as_source(snapshots, "snapshots"), panel, reading))
 
 
 def warn(notes: Sequence[Note]) -> None:

@@ -117,6 +117,8 @@ class DataSpec(Reading):
     arrivals: str | None = None
     edges: str | None = None
     turnout: str | None = None
+    snapshots: str | None = None
+    sum_regions: str | None = None
     mergers: str | None = None
 
     @model_validator(mode="after")
@@ -124,6 +126,8 @@ class DataSpec(Reading):
         files = [name for name in FILES if getattr(self, name) and name != "mergers"]
         if self.source and files:
             raise ValueError(f"Give either source or {files[0]}, not both.")
+        if self.snapshots and self.sum_regions:
+            raise ValueError("Give either snapshots or sum_regions, which makes its own from the arrivals.")
         if not (self.source or self.results or self.regions):
             raise ValueError('Name a data set (source = "synthetic") or a file (results = "results.csv").')
         return self

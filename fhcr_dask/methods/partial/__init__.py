@@ -9,7 +9,7 @@ from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.evidence import Evidence
 from fhcr_dask.core.method import Training
 from fhcr_dask.core.prediction import Prediction
-from fhcr_dask.core.turnout import expected_turnout
+from fhcr_dask.core.turnout import expected_turnout, usual_turnout
 from fhcr_dask.methods.partial.belief import Belief, Updatable
 from fhcr_dask.methods.partial.course import Course
 from fhcr_dask.methods.partial.lean import Column, Leans, Outstanding
@@ -17,20 +17,23 @@ from fhcr_dask.methods.partial.readings import read, votes_per_weight
 from fhcr_dask.methods.partial.remainder import remainder
 from fhcr_dask.methods.partial.spread import PartialSpread
 
+_NEGLIGIBLE = 0.003  # of the votes in the complete regions, and of those in the open ones
+
 
 def with_partial_counts(training: Training, evidence: Evidence, prediction: Prediction) -> Prediction:
     """Update a prediction that was made from the complete regions alone."""
     panel = training.panel
-    if not panel.outcome.is_bounded or (evidence.partial is None and not len(evidence.provisional)):
+    if not panel.outcome.is_bounded or not _is_worth_reading(training, evidence):
         return prediction
     assert isinstance(prediction.uncertainty, Updatable)
     belief = prediction.uncertainty.belief()
     expected = expected_turnout(evidence, training) if prediction.weights is None else prediction.weights
     scale = votes_per_weight(panel, evidence, expected)
-    remainders, courses = [], []
+    remainders, courses, late_spreads = [], [], []
     for vote, of_vote in enumerate(np.broadcast_to(scale * expected, (panel.n_regions, evidence.n_votes)).T):
         readings = read(panel, evidence, vote, of_vote)
         remainders.append(remainder(readings, of_vote))
+        late_spreads.append(remainders[-1].log_spread * readings.is_provisional)
         courses.append(Course(readings, remainders[-1].out, evidence.earlier, vote))
 
     columns = list(_columns(evidence, courses, prediction.mean, belief))
@@ -50,7 +53,19 @@ def with_partial_counts(training: Training, evidence: Evidence, prediction: Pred
             columns, remainders, np.maximum(panel.group_of, 0), correlation, belief.national
         ),
         out=out / unit,
+        out_spread=np.column_stack(late_spreads),
     )
+
+
+def _is_worth_reading(training: Training, evidence: Evidence) -> bool:
+    """Not if nothing states a part, and the few regions that look short are lost among the others."""
+    partial = evidence.partial
+    if len(evidence.provisional) or partial is None:
+        return bool(len(evidence.provisional))
+    usual = training.once(usual_turnout)
+    complete = usual[evidence.known].sum()
+    matters = usual[partial.rows].sum() >= _NEGLIGIBLE * min(complete, usual.sum() - complete)
+    return bool(matters or np.isfinite(partial.part).any())
 
 
 def _columns(

@@ -17,14 +17,21 @@ from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.evidence import PartialCounts
 from fhcr_dask.methods.partial.readings import Readings, standardised
 
-SHAPES = np.array([1, 0.6, 0.45, 0.8])  # the sizes of a lean that is steady, drifts, turns, or comes last
+# The sizes of a lean that is steady, drifts, turns or comes last; and of one that shows in past movements
+# alone, since the batches that have come need not be like those to come.
+SHAPES = np.array([1, 0.6, 0.45, 0.8, 0.7])
 _LAST_BALLOTS = 0.08  # of the votes
 _LEAST_STEP = 0.03  # of a region's votes, between two readings that are compared
 
 
 def _shapes(part: Array) -> Array:
     waves = np.cos(np.pi * part[:, None] * np.arange(3))
-    return np.c_[waves, _LAST_BALLOTS / np.maximum(1 - part, _LAST_BALLOTS)]
+    return np.c_[waves, last_ballots(part)]
+
+
+def last_ballots(part: Array) -> Array:
+    """Their part of the votes still out."""
+    return _LAST_BALLOTS / np.maximum(1 - part, _LAST_BALLOTS)
 
 
 def _own_covariance(early: Array, late: Array) -> Array:
@@ -62,18 +69,18 @@ class Course:
         self.carry[self.moved] = with_lean[self.moved] / self.movement_variance[self.moved]
         self.lean_variance = at_now - self.carry * with_lean
 
-        lean = self._design(now)
-        self.movement = _scaled(self._design(before), 1 - before) - _scaled(lean, 1 - now)
+        lean = self._design(now, 0)
+        self.movement = _scaled(self._design(before, now - before), 1 - before) - _scaled(lean, 1 - now)
         self.lean = lean - _scaled(self.movement, self.carry)
 
     def leans_times(self, factors: Array) -> Any:
         return _scaled(self.lean, factors)
 
-    def _design(self, part: Array) -> Any:
+    def _design(self, part: Array, step: Array | float) -> Any:
         """The nation's shapes, its slope on a region's size, and each group's shapes."""
         from scipy.sparse import csr_array, hstack
 
-        shapes = _shapes(part)
+        shapes = np.c_[_shapes(part), step / np.maximum(1 - part, 1e-9)]
         nation = np.c_[shapes, standardised(np.log(np.maximum(self.final, 1)))]
         return hstack([csr_array(nation), self.readings.by_group(shapes)], "csr")
 

@@ -10,13 +10,14 @@ import numpy as np
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.outcome import SHARE
-from fhcr_dask.methods.partial.course import SHAPES, Course
+from fhcr_dask.methods.partial.course import SHAPES, Course, last_ballots
 from fhcr_dask.methods.partial.regression import Multiplier, Regression, Term
 
 # Prior spreads of leans on the arcsine scale, where 0.01 is a point at an even split. Counts rescale them.
 _NATION, _BY_SIZE, _GROUP, _OWN = 0.04, 0.015, 0.07, 0.07
 _BATCHES = 2.0  # over a region's votes: the variance of the lean that its precincts' order alone gives it
-_UNSEEN = 0.5  # of a group's typical lean: by how much its open votes may differ in ways that no count shows
+_UNSEEN = 0.35  # of a group's typical lean: by how much its open votes may differ in ways that no count shows
+_UNSEEN_LAST = 0.8  # more, for the last ballots
 _UNSEEN_IN_NATION = 1 / 3
 _CORRECTIONS = 0.001  # by which any counted share may yet be revised
 
@@ -41,6 +42,18 @@ class Outstanding:
     sparse: Any
     covariance: Array  # of the coefficients
     own: Array  # variances
+    _variances: Array  # NaN until asked for
+
+    def spreads(self, rows: Array) -> Array:
+        if len(missing := rows[np.isnan(self._variances[rows])]):
+            dense, sparse, factors = self.dense[missing], self.sparse[missing], self.dense.shape[1]
+            across = sparse @ self.covariance[factors:]
+            with_dense = (
+                dense @ self.covariance[:factors, :factors].astype(np.float32) + 2 * across[:, :factors]
+            )
+            shared = np.einsum("rk,rk->r", with_dense, dense) + sparse.multiply(across[:, factors:]).sum(1)
+            self._variances[missing] = np.maximum(shared, 0) + self.own[missing]
+        return np.sqrt(self._variances[rows])
 
 
 class Leans:
@@ -119,7 +132,11 @@ class Leans:
         begun = column.counted - slope * (course.lean @ shared_leans + own_lean)
 
         typical = self.size * _GROUP * np.sqrt(self.overall.value * self.by_group.value[readings.group])
-        unseen = (_UNSEEN * typical * slope * np.sqrt(course.part))[:, None]
+        unseen = (
+            typical
+            * slope
+            * (_UNSEEN * np.sqrt(course.part) + _UNSEEN_LAST * last_ballots(course.part) * course.part)
+        )[:, None]
         leans = course.leans_times(slope * ~is_empty * (gain * self.rest - 1))
         return Outstanding(
             SHARE.clipped(np.where(is_empty, SHARE.to_values(z_empty), begun)) * column.stands,
@@ -127,4 +144,5 @@ class Leans:
             hstack([leans, csr_array(_UNSEEN_IN_NATION * unseen), readings.by_group(unseen)], "csr"),
             block_diag(self.fit.covariance, np.eye(1 + readings.n_groups)),
             slope**2 * np.where(is_empty, column.own, own_variance),
+            np.full(len(slope), np.nan),
         )

@@ -18,7 +18,8 @@ from fhcr_dask.methods.partial.regression import FREEDOM, Multiplier, Regression
 # Prior spreads of logarithms.
 _NATION, _SIZE, _GROUP, _OWN = 0.15, 0.02, 0.04, 0.05
 _NATION_BIAS, _GROUP_BIAS, _STATED_ERROR = 0.04, 0.06, 0.07
-_HELD_BACK = 0.03  # by a group, from all its regions at 100%
+_EARLY_BIAS = 0.15  # a part of the precincts overstates that of the votes, as small ones come first
+_HELD_BACK = 0.035  # by a group, from all its regions at 100%
 _LEAST_OUT = 0.005  # of the votes counted in a region that is not complete
 _ENVELOPE, _FEWEST_FOR_ENVELOPE = 0.9, 10
 
@@ -34,6 +35,11 @@ class Remainder:
     out: Array
     shared: Array  # in its group
     own: Array
+
+    @property
+    def log_spread(self) -> Array:
+        """Of a log-normal number with this mean and variance."""
+        return np.sqrt(np.log1p((self.shared**2 + self.own**2) / np.maximum(self.out, 1e-9) ** 2))
 
 
 def remainder(readings: Readings, expected: Array) -> Remainder:
@@ -69,22 +75,24 @@ class _Turnout:
         is_complete = readings.is_complete & (readings.counted > 0)
         part = np.where(is_stated, readings.stated, 1)
         self.moved = np.log(np.maximum(readings.counted, 1e-9) / part) - expected
-        self.effects = hstack(
-            [
-                csr_array(np.c_[np.ones(len(part)), standardised(expected)]),
-                readings.by_group(np.ones((len(part), 1))),
-            ],
-            "csr",
-        )
-        stated, at_100 = (mask[:, None].astype(float) for mask in (is_stated, readings.is_provisional))
-        biases = [csr_array(stated), readings.by_group(stated), readings.by_group(-at_100)]
-        self.design = hstack([self.effects, *biases], "csr")
-
-        spreads = np.array([_NATION, _SIZE, _GROUP, _NATION_BIAS, _GROUP_BIAS, _HELD_BACK])
-        kind = np.repeat(
-            np.arange(len(spreads)), [1, 1, readings.n_groups, 1, readings.n_groups, readings.n_groups]
-        )
-        prior = Term(np.square(spreads[kind]), by_label=(Multiplier(0.7, len(spreads)), kind))
+        ones = np.ones((len(part), 1))
+        stated, at_100 = ones * is_stated[:, None], ones * readings.is_provisional[:, None]
+        effects = [
+            (_NATION, ones),
+            (_SIZE, standardised(expected)[:, None]),
+            (_GROUP, readings.by_group(ones)),
+        ]
+        biases = [
+            (_NATION_BIAS, stated),
+            (_EARLY_BIAS, stated * np.log(part)[:, None]),
+            (_GROUP_BIAS, readings.by_group(stated)),
+            (_HELD_BACK, readings.by_group(-at_100)),
+        ]
+        spreads, blocks = zip(*effects, *biases, strict=True)
+        self.design = hstack([csr_array(block) for block in blocks], "csr")
+        kind = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
+        self.effects = self.design[:, : np.count_nonzero(kind < len(effects))]
+        prior = Term(np.square(spreads)[kind], by_label=(Multiplier(0.7, len(blocks)), kind))
         self.own = Term(_OWN**2 + 2 / np.maximum(np.exp(expected), 10), Multiplier(1.5))
         self.error = Term(
             _STATED_ERROR**2 * (0.5 + 0.5 * (1 - part) / part) + self.own.pattern, Multiplier(2)

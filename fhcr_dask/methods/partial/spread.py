@@ -15,6 +15,7 @@ from fhcr_dask.methods.partial.lean import Outstanding
 from fhcr_dask.methods.partial.remainder import Remainder
 
 TAILS = 5  # degrees of freedom
+_SCALE = 0.92  # of that Student t, in the model's deviations
 _TURNOUT_IN_COMMON = 0.3  # the correlation of the groups' numbers of votes still out
 
 
@@ -27,7 +28,7 @@ def _noise(groups: int, columns: int, seed: int = 0) -> tuple[Array, Array, Arra
     turnout = np.sqrt(_TURNOUT_IN_COMMON) * common + np.sqrt(1 - _TURNOUT_IN_COMMON) * own
     # A surprise may strike the whole night, or one group.
     squares = random.chisquare(TAILS / 2, (DRAWS, 1, 1)) + random.chisquare(TAILS / 2, (DRAWS, groups, 1))
-    return normal, turnout, np.sqrt(TAILS / squares)
+    return normal, turnout, _SCALE * np.sqrt(TAILS / squares)
 
 
 def _root(covariance: Array) -> Array:
@@ -50,8 +51,8 @@ class PartialSpread:
         from scipy.special import stdtrit
 
         means = np.column_stack([column.mean[rows] for column in self.columns])
-        spreads = np.column_stack([np.sqrt(_variances(column, rows)) for column in self.columns])
-        return _around(means, stdtrit(TAILS, np.asarray(levels, float))[:, None, None] * spreads)
+        spreads = np.column_stack([column.spreads(rows) for column in self.columns])
+        return _around(means, stdtrit(TAILS, np.asarray(levels, float))[:, None, None] * _SCALE * spreads)
 
     def draws(self, level: Level, expected: Array) -> Draws:
         errors, turnout = self._group_errors, self._turnout
@@ -64,9 +65,8 @@ class PartialSpread:
         usual = self._out / np.maximum(self._out.sum(0), 1e-300)
         weights = usual * turnout
         total = np.maximum(weights.sum(1, keepdims=True), 1e-300)
-        shift = (weights * _around(self._means, errors)).sum(1, keepdims=True) / total - (
-            usual * self._means
-        ).sum(0)
+        drawn = (weights * _around(self._means, errors)).sum(1, keepdims=True) / total
+        shift = drawn - (usual * self._means).sum(0)
         further = _noise(1, len(self.columns), 1)[0] * self.national * SHARE.slope(SHARE.to_model(expected))
         return Draws(expected + shift + further, total)
 
@@ -140,11 +140,6 @@ class PartialSpread:
             slopes = with_group / np.maximum(average @ with_group, 1e-300)[self.group]
             errors[:, :, j] = free + slopes * (self._group_errors[:, :, j] - free @ average.T)[:, self.group]
         return errors
-
-
-def _variances(column: Outstanding, rows: Array) -> Array:
-    design = np.hstack([column.dense[rows], column.sparse[rows].toarray()])
-    return np.einsum("rk,rk->r", design @ column.covariance, design) + column.own[rows]
 
 
 def _around(centre: Array, errors: Array) -> Array:

@@ -10,16 +10,17 @@ from fhcr_dask.core.method import Training
 from fhcr_dask.core.totals import INTERVAL, Totals, summed
 from fhcr_dask.methods.best import Best
 from fhcr_dask.sources.synthetic import synthetic_country
-from tests.nights import counted_to, leaning_night
+from fhcr_dask.sources.synthetic_election import synthetic_election
+from tests.nights import counted_to, leaning_night, with_counts
 
 BEST = Best(steps=10)
 
 
-@pytest.fixture(scope="module", params=["referendum"])
+@pytest.fixture(scope="module", params=["referendum", "election"])
 def vote(request):
-    panel = synthetic_country(400, 30)
-    turnout = np.random.default_rng(0).lognormal(0, 0.04, panel.values.shape)
-    panel = replace(panel, valid=np.round(panel.weights[:, None] * turnout), official=None)
+    panel = (
+        synthetic_election(400) if request.param == "election" else with_counts(synthetic_country(400, 30))
+    )
     return Training(panel.select(slice(-1))), panel.select(slice(-1, None))
 
 
@@ -60,9 +61,10 @@ def test_complete_regions_reveal_the_lean_of_the_others(vote, lean):
 def test_movement_between_snapshots_reveals_the_lean_with_no_complete_region(vote):
     training, truth = vote
     parts = np.random.default_rng(0).uniform(0.15, 0.25, truth.n_regions)
-    lean = np.where(truth.membership % 2, 0.1, -0.1)
-    first, second = counted_to(truth, parts, lean), counted_to(truth, parts + 0.4, lean)
-    assert group_error(training, truth, second.after(first)) < 0.8 * group_error(training, truth, second)
+    first, second = counted_to(truth, parts, 0.1), counted_to(truth, parts + 0.4, 0.1)
+    assert group_error(training, truth, second.after(first.readings)) < 0.8 * group_error(
+        training, truth, second
+    )
 
 
 @pytest.mark.parametrize("size", [0, 0.1])
@@ -124,7 +126,7 @@ def test_a_reading_is_remembered_once_outgrown_and_forgotten_if_the_count_falls_
     _, truth = vote
     count = None
     for part in (0.2, 0.2, 0.7, 0.8, 0.5, 0.6):
-        count = counted_to(truth, part * (np.arange(truth.n_regions) == 3)).after(count)
+        count = counted_to(truth, part * (np.arange(truth.n_regions) == 3)).after(count and count.readings)
     assert count.earlier.rows.tolist() == [3, 3] and count.earlier.part.tolist() == [0.2, 0.5]
 
 
