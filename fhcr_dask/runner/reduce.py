@@ -134,11 +134,9 @@ class Reduction:
             for n_known in series.n_known:
                 slots = self._slots(series, n_known)
                 figures = {name: self._means[name][slots].sum() / len(series.trials) for name in self.metrics}
-                figures = self.study.backtests[series.setting].progress(n_known) | figures
+                stage = self.study.backtests[series.setting].progress(n_known) | {"n_known": n_known}
                 counts = {"trials": int(self._found[slots].sum()), "configuration": series.key}
-                rows.append(
-                    {"block": series.block, **labels(series), "n_known": n_known, **figures, **counts}
-                )
+                rows.append({"block": series.block, **labels(series), **stage, **figures, **counts})
         return pd.DataFrame(rows)
 
     def groups(self) -> pd.DataFrame:
