@@ -3,6 +3,7 @@
 import datetime as dt
 import logging
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -147,7 +148,11 @@ class Forecaster:
         """Fit now, or load the kept model, so that the first update is as quick as any."""
         columns = ["party", "count"] if self.panel.outcome == COMPOSITION else ["value"]
         if self.panel.n_votes:  # without any, there is nothing to fit and no party to forecast
-            self.update(Bulletin(pd.DataFrame(columns=["region", "vote", *columns], dtype=str))).records()
+            # The seats and the editor may name a vote or a party that only real returns have.
+            plain = copy(self)
+            plain.laws, plain.desk = self.laws.without_seats(), Desk()
+            plain.update(Bulletin(pd.DataFrame(columns=["region", "vote", *columns], dtype=str))).records()
+            self._training = plain._training
         return self
 
     def update(

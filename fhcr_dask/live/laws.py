@@ -1,9 +1,10 @@
 """Which rule decides each vote, and which law gives out its seats."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from pydantic import ValidationError
@@ -73,6 +74,11 @@ class Laws:
             if fold(vote) not in map(fold, votes) and not is_known(vote):
                 cure = suggest(vote, unruled) or " Give it a row in the returns, with no counts."
                 raise InputError(f'forecast.rules: there is no vote "{vote}".{cure}')
+
+    def without_seats(self) -> Self:
+        laws = copy(self)
+        laws._seats, laws._seat_laws = None, {}
+        return laws
 
     def seat_law(self, vote: str) -> SeatLaw | None:
         if self._seats is not None and vote not in self._seat_laws:

@@ -167,3 +167,18 @@ def test_a_tie_is_published():
     (vote,) = json.loads(forecast.to_json())
     assert vote["ties"] == [{"district": "synthetic-1", "parties": sorted([WINNER, SECOND]), "seats": 1}]
     assert forecast.parties["seats"].sum() == 59 and "are tied for a seat" in " ".join(forecast.notes)
+
+
+def test_a_grid_may_name_a_vote_and_a_party_that_are_still_to_come(tmp_path):
+    (tmp_path / "desk.toml").write_text('[votes.next]\nnation = "New"')
+    (tmp_path / "grid.toml").write_text(
+        'data.source = "synthetic-election-60"\nforecast = { calls = "desk.toml", call_at = 99 }\n'
+        'seats = { rule = "hare", count = 50, coalitions = { ours = ["New", "Red"] } }'
+    )
+    forecaster = Forecaster.from_grid(tmp_path / "grid.toml").fit()
+    forecast = forecaster.update(returns(20, COUNTS.rename(columns={"Violet": "New"})))
+    assert forecast.national["called"].item() == "New"
+    assert (
+        forecast.coalitions["seats"].item()
+        == forecast.parties.query("party in ['New', 'Red']")["seats"].sum()
+    )
