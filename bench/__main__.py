@@ -7,7 +7,19 @@ from contextlib import nullcontext
 from bench.measure import misses
 from fhcr_dask.core.threads import one_thread
 
-PARTS = ("paper", "latency", "scale", "overhead", "cluster", "seats", "kernels", "best", "live", "loading")
+PARTS = (
+    "paper",
+    "latency",
+    "scale",
+    "overhead",
+    "cluster",
+    "seats",
+    "kernels",
+    "best",
+    "live",
+    "elections",
+    "loading",
+)
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

@@ -1,3 +1,4 @@
+from .api.flows import voter_flows as voter_flows
 from .api.inspection import link_autocorrelation as link_autocorrelation
 from .api.inspection import tree_rules as tree_rules
 from .api.starter import init as init

@@ -111,9 +111,9 @@ class Count(Memo):
 def reveal(truth: Panel, known: Array) -> Count:
     """The count once `known` are complete. `truth` is one election, or votes with the same regions."""
 
-    def of_known(cells: Array) -> Array:
+    def of_known(cells: Array, fill: float | None = None) -> Array:
         shown = np.full(cells.shape, np.nan)
-        shown[known] = cells[known]
+        shown[known] = cells.take(known, 0) if fill is None else np.nan_to_num(cells.take(known, 0), nan=fill)
         return shown
 
     state = np.where(truth.present[:, 0], State.OPEN, State.ABSENT)
@@ -123,7 +123,7 @@ def reveal(truth: Panel, known: Array) -> Count:
         truth.n_regions,
         state,
         truth.group_of,
-        of_known(truth.values if ballot is None else np.nan_to_num(truth.values)),
+        of_known(truth.values, None if ballot is None else 0),
         truth.vote_features.copy(),
         None if truth.valid is None else of_known(truth.valid),
         None if truth.eligible is None else of_known(truth.eligible),

@@ -12,11 +12,12 @@ from fhcr_dask.core.outcome import Outcome
 from fhcr_dask.core.prediction import Prediction
 from fhcr_dask.methods.elections.basis import usual_ballots
 from fhcr_dask.methods.elections.earlier import filled_values, lineage, region_votes
+from fhcr_dask.methods.elections.errors import Errors
 from fhcr_dask.methods.elections.learning import Fit, fit_responses
 from fhcr_dask.methods.elections.parties import election_responses, smoothed
 from fhcr_dask.methods.elections.priors import BLOCKS
 from fhcr_dask.methods.elections.responses import Response, question_responses
-from fhcr_dask.methods.elections.spread import Errors, SeparateVotes
+from fhcr_dask.methods.elections.spread import SeparateVotes, VoteSpread
 from fhcr_dask.methods.elections.swing import as_shares
 
 _LEAST_SHARE = 1e-6
@@ -96,7 +97,7 @@ def forecast(training: Training, evidence: Evidence, around: Array | None = None
         np.hstack([vote.mean for vote in votes]),
         weights=np.hstack(weights) if weights else None,
         uncertainty=SeparateVotes(
-            [vote.uncertainty for vote in votes if isinstance(vote.uncertainty, Errors)]
+            [vote.uncertainty for vote in votes if isinstance(vote.uncertainty, VoteSpread)]
         ),
     )
 
@@ -147,9 +148,10 @@ def _one_vote(
         mean if around is None else around[:, columns],
         votes,
         is_open,
-        training.panel,
     )
-    return Prediction(mean, weights=votes[:, None] if has_counts else None, uncertainty=errors)
+    return Prediction(
+        mean, weights=votes[:, None] if has_counts else None, uncertainty=VoteSpread(errors, training.panel)
+    )
 
 
 def _ballots(training: Training, known: Array, valid: Array) -> Array:

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fhcr_dask import InputError, check_method
-from fhcr_dask.api.flows import voter_flows
+from fhcr_dask import InputError, check_method, voter_flows
 from fhcr_dask.core.count import reveal
 from fhcr_dask.core.method import Training
 from fhcr_dask.core.outcome import COMPOSITION, QUANTITY, SHARE
