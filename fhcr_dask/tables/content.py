@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.tables import limits
+from fhcr_dask.tables.labels import natural
 
 
 def path_in(folder: Path, name: str | Path) -> Path:
@@ -17,7 +18,9 @@ def path_in(folder: Path, name: str | Path) -> Path:
 def matching_files(folder: Path, pattern: str | Path) -> list[Path]:
     """The files that a name with `*` stands for, without hidden ones and a spreadsheet's locks."""
     path = path_in(folder, pattern)
-    matches = sorted(path.parent.glob(path.name)) if "*" in path.name else []
+    matches = (
+        sorted(path.parent.glob(path.name), key=lambda file: natural(file.name)) if "*" in path.name else []
+    )
     return [match for match in matches if not match.name.startswith((".", "~$"))] or [path]
 
 

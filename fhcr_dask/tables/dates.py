@@ -15,6 +15,7 @@ from fhcr_dask.tables.table import Table
 LEADING_DATE = re.compile(r"\d{4}-\d\d-\d\d(?!\d)")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?\d\d(\d\d)?\b")
 _SERIAL = re.compile(r"\d{5}(\.\d+)?")  # a spreadsheet's count of days
+_DAY = 86_400
 _NO_DATE = dt.datetime(2400, 1, 1)  # gives what a cell leaves out, such as the day of a bare time
 
 
@@ -41,7 +42,13 @@ def read_times(table: Table, role: str) -> Array:
     if all(text.replace(".", "", 1).isdecimal() for text in texts) and not all(map(_SERIAL.fullmatch, texts)):
         return labels.spread(map(float, texts), np.nan)  # ranks or seconds: only their order matters
     zoned = (when and when.replace(tzinfo=when.tzinfo or dt.UTC) for when in _moments(table, role, texts))
-    return labels.spread((when.timestamp() if when else np.nan for when in zoned), np.nan)
+    seconds = np.array([when.timestamp() if when else np.nan for when in zoned])
+    if len(seconds) and seconds.min() >= _NO_DATE.replace(tzinfo=dt.UTC).timestamp() - _DAY:
+        # Bare times may run past midnight. A count starts after the longest pause of the day.
+        clock = np.sort(seconds)
+        start = clock[np.diff(clock, prepend=clock[-1] - _DAY).argmax()]
+        seconds[seconds < start] += _DAY
+    return labels.spread(seconds, np.nan)
 
 
 def _moments(table: Table, role: str, texts: list[str]) -> list[dt.datetime | None]:
@@ -69,7 +76,7 @@ def _moments(table: Table, role: str, texts: list[str]) -> list[dt.datetime | No
 def _parse(text: str, day_first: bool) -> dt.datetime | None:
     try:
         if _SERIAL.fullmatch(text):
-            return dt.datetime(1899, 12, 30) + dt.timedelta(seconds=round(float(text) * 86400))
+            return dt.datetime(1899, 12, 30) + dt.timedelta(seconds=round(float(text) * _DAY))
         if LEADING_DATE.match(text) and text[-1].isdigit():
             return dt.datetime.fromisoformat(text)
         date = _DAY_AND_MONTH.match(text)

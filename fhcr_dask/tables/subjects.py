@@ -1,5 +1,6 @@
 """The regions or the votes of a panel, and the rows of any table that speak of each."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +13,8 @@ from fhcr_dask.tables.changes import Origins
 from fhcr_dask.tables.dates import dates_in_ids, read_dates
 from fhcr_dask.tables.labels import Labels, fold, hint, natural
 from fhcr_dask.tables.table import Note, Table
+
+_YEAR = re.compile(r"(?<!\d)(?:18|19|20)\d\d(?!\d)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,10 +162,19 @@ def choose_votes(results: Table, cells: ResultCells, own: Table | None) -> tuple
     dates = votes.read("date", lambda table, _: read_dates(table, "date"))
     days = dates_in_ids(ids) if dates is None else dates
     if dates is None and (not ids or np.isnat(days).any()):
-        return votes, None
+        return replace(votes, ids=_by_year(ids)), None
     votes.refuse("date", np.isnat(days), "has no date, though others have.")
     order = sorted(range(len(ids)), key=lambda vote: (days[vote], natural(ids[vote])))
     return replace(votes, ids=[ids[vote] for vote in order]), days[order]
+
+
+def _by_year(votes: list[str]) -> list[str]:
+    """Offices often list the newest vote first. Where each id holds a year, that tells."""
+    found = [_YEAR.findall(vote) for vote in votes]
+    if not all(len(years) == 1 for years in found) or found == sorted(found):
+        return votes
+    year = dict(zip(votes, found, strict=True))
+    return sorted(votes[::-1] if found == sorted(found, reverse=True) else votes, key=year.__getitem__)
 
 
 def _note_left_out(results: Table, labels: Labels, ids: list[str], role: str) -> None:

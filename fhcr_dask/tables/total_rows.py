@@ -37,6 +37,9 @@ def without_named_totals(table: Table, regions: Iterable[str] = ()) -> Table:
         labels = table.column_labels(key)
         blank |= labels.codes < 0
         total |= labels.spread((bool(TOTAL.fullmatch(name)) for name in labels.names), False)
+    if table.has("name"):  # as in a row "99, Total"
+        names = table.labels("name")
+        total |= names.spread((bool(TOTAL.fullmatch(name)) for name in names.names), False)
     if total.any():
         total &= table.labels("region").index_in([*regions, *table.reading.keep_regions]) < 0
     describing = [column for key, column in table.columns.items() if key not in table.find("vote")]

@@ -13,6 +13,7 @@ from fhcr_dask.core.errors import InputError
 from fhcr_dask.sources.importing import import_data
 from fhcr_dask.sources.load import load_source
 from fhcr_dask.sources.switzerland.feed import parse_snapshot
+from fhcr_dask.sources.switzerland.swissvotes import read_recommendations
 from fhcr_dask.store.mergers import stored_mergers
 from fhcr_dask.store.panels import panel_hash
 from fhcr_dask.store.storage import Storage
@@ -143,6 +144,23 @@ def test_live_snapshots_give_merged_results_and_arrivals(shared_data):
     assert stored_mergers("live", Storage())["2028"] == "2029"
     with pytest.raises(InputError, match="finished federal vote"):
         import_data("swiss-feed", files[0], "early")
+
+
+def test_an_import_updates_its_data_set_and_replaces_no_other(shared_data):
+    first, second = (next(shared_data.glob(f"ch-feed-final/raw/*{day}*")) for day in (20050925, 20060521))
+    import_data("swiss-feed", first, "mine")
+    assert import_data("swiss-feed", [first, second], "mine").n_votes == 2
+    with pytest.raises(InputError, match=r"another data set: these files lack its vote .* --overwrite"):
+        import_data("swiss-feed", second, "mine")
+    assert load_source("mine", Storage()).n_votes == 2
+    import_data("swiss-feed", second, "mine", overwrite=True)
+    assert load_source("mine", Storage()).n_votes == 1
+
+
+def test_a_recommendation_that_is_still_to_come_is_unknown(shared_data):
+    votes = read_recommendations(shared_data / "swissvotes/raw/swissvotes.ch.csv.xz").set_index("vote")
+    assert_array_equal(votes.loc["6890", ["government", "fdp", "svp"]], [-1, -1, np.nan])
+    assert (votes["sps"] == 0).any()
 
 
 def test_california(shared_data):

@@ -81,6 +81,30 @@ def test_votes_are_ordered_by_date_and_coming_ones_are_left_out():
     assert_array_equal(panel.values, np.fliplr(SHARES))
 
 
+@pytest.mark.parametrize(
+    ("listed", "ordered"),
+    [
+        (["June 2024", "March 2024", "2019"], ["2019", "March 2024", "June 2024"]),
+        (["b 2020", "a 2020", "2016", "2024"], ["2016", "b 2020", "a 2020", "2024"]),
+        (["tax", "2024", "2020"], ["tax", "2024", "2020"]),
+    ],
+)
+def test_years_in_the_ids_order_votes_without_dates(listed, ordered):
+    assert make_panel(pd.DataFrame({"region": "a", "vote": listed, "value": 50})).votes.tolist() == ordered
+
+
+def test_bare_times_run_past_midnight():
+    panel = make_panel(shares(40, 50, 60).assign(time=["00:10", "22:30", "23:50"]))
+    assert (panel.arrivals.ravel() - panel.arrivals.min()).tolist() == [6000, 0, 4800]
+
+
+def test_a_votes_name_is_no_feature():
+    votes = pd.DataFrame({"vote": ["a", "b"], "name": ["Tax", None], "party": [1, -1]})
+    for table in (votes, votes.rename(columns={"name": "title"})):
+        panel = make_panel(RESULTS, votes=table)
+        assert (panel.vote_names.tolist(), panel.vote_feature_names) == (["Tax", "b"], ("party",))
+
+
 def test_typed_ids_and_dates_keep_their_meaning():
     months = pd.period_range("2020-01", periods=2, freq="M")
     frame = pd.DataFrame(
@@ -209,6 +233,7 @@ MIXED_SCALES = pd.concat([shares(*range(40, 52)), shares(*np.linspace(0.4, 0.6, 
         ),
         ({"edges": pd.DataFrame({"region": ["2"], "neighbour": "7"})}, 'edges, row 1: neighbour "7"'),
         ({"columns": {"eligible": "Voters"}}, 'columns.eligible: there is no column "Voters"'),
+        ({"regions": REGIONS.assign(income=1), "ignore": "incme"}, 'ignore: .* Did you mean "income"'),
         ({"columns": {"regoin": "x"}}, 'Did you mean "region"'),
     ],
 )

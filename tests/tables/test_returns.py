@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.tables.files import Named
 from fhcr_dask.tables.panels import make_panel
-from fhcr_dask.tables.returns import read_returns
+from fhcr_dask.tables.returns import read_returns, read_vote_features
 from fhcr_dask.tables.spec import Reading
 
 PANEL = make_panel(
@@ -63,6 +63,21 @@ def test_returns_in_progress_may_end_without_a_line_break():
 def test_bad_returns(rows, message):
     with pytest.raises(InputError, match=message):
         read(f"region,vote,value,party\n{rows}\n")
+
+
+def test_a_misspelt_feature_is_an_error():
+    with pytest.raises(InputError, match=r'"Topik" is not a feature of the data. Did you mean "topic"'):
+        read("region,vote,value,Topik\n1,x,50,tax\n")
+    with pytest.raises(InputError, match='Did you mean "party"'):
+        read_vote_features(pd.DataFrame({"vote": ["x"], "praty": 1}), ["x"], PANEL)
+
+
+def test_days_and_titles_of_the_coming_votes():
+    returns = read(
+        "region,vote,value,date,title\n1,x,50,,\n2,x,50,31.03.2030,Tax\n1,2031-01-05 y,50,,\n1,z,5,,\n"
+    )
+    assert returns.days.astype(str).tolist() == ["2030-03-31", "2031-01-05", "NaT"]
+    assert returns.titles == ("Tax", "", "")
 
 
 def test_an_unknown_region_can_be_kept():
