@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count, repeat
 from typing import Self
 
 import numpy as np
@@ -17,9 +19,11 @@ from fhcr_dask.tables import limits
 _PLAIN = re.compile(r"[A-Za-z0-9_-]*")  # most ids, which need no work
 _WHOLE = re.compile(r"^(\d+)\.0$")
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\xad\u200b\ufeff]")
+_REMEMBERED = 2**17  # texts, as each update of a count names the same regions again
 _DIGITS = re.compile(r"([0-9]+)")
 
 
+@lru_cache(_REMEMBERED)
 def tidy(text: str) -> str:
     if _PLAIN.fullmatch(text):
         return text
@@ -27,6 +31,7 @@ def tidy(text: str) -> str:
     return _WHOLE.sub(r"\1", text) if text.endswith(".0") else text
 
 
+@lru_cache(_REMEMBERED)
 def fold(text: str) -> str:
     """What two spellings of one label have in common."""
     if _PLAIN.fullmatch(text):
@@ -61,23 +66,28 @@ class Labels:
         encoded = pc.dictionary_encode(column).combine_chunks()
         limits.at_most(len(encoded.dictionary), limits.LABELS, "different values", place)
         # Python writes large whole floats in full, where Arrow would round them into an exponent.
-        texts = (str(value).removesuffix(" 00:00:00") for value in encoded.dictionary.to_pylist())
+        values = (
+            encoded.dictionary.to_numpy(False)
+            if column.type == pa.string()
+            else encoded.dictionary.to_pylist()
+        )
+        texts = [str(value).removesuffix(" 00:00:00") for value in values]
         return cls.tidied(pc.fill_null(encoded.indices, -1).to_numpy(), texts)
 
     @classmethod
     def tidied(cls, codes: Array, texts: Iterable[str]) -> Self:
         """Join the spellings of one label. The one kept does not depend on the order of the rows."""
-        places: dict[str, int] = {}
-        names: list[str] = []
-        joined = []
-        for text in map(tidy, texts):
-            place = places.setdefault(fold(text), len(places)) if text else -1
-            if place == len(names):
-                names.append(text)
-            elif text:
-                names[place] = min(names[place], text)
-            joined.append(place)
-        return cls(np.array([*joined, -1], np.int32)[codes], names)
+        tidied = list(map(tidy, texts))
+        keys = list(map(fold, tidied))
+        if all(tidied) and len(set(keys)) == len(keys):
+            return cls(codes.astype(np.int32, copy=False), tidied)
+        names: dict[str, str] = {}
+        for key, text in zip(keys, tidied, strict=True):
+            if text:
+                names[key] = min(names.get(key, text), text)
+        places = dict(zip(names, count()))
+        joined = [places[key] if text else -1 for key, text in zip(keys, tidied, strict=True)]
+        return cls(np.array([*joined, -1], np.int32)[codes], list(names.values()))
 
     @property
     def distinct(self) -> Self:
@@ -111,10 +121,10 @@ class Labels:
 
     def index_in(self, others: Iterable[str]) -> Array:
         """Each row's place among other labels, or -1."""
-        places = {fold(other): place for place, other in enumerate(others)}
-        found = [places.get(fold(name), -1) for name in self.names]
+        places = dict(zip(map(fold, others), count()))
+        found = map(places.get, map(fold, self.names), repeat(-1))
         return np.array([*found, -1], np.int32)[self.codes]
 
     def used(self) -> list[str]:
         """The names in use, in the order of their first rows."""
-        return [self.names[code] for code in pc.unique(pa.array(self.codes)).to_pylist() if code >= 0]
+        return [self.names[code] for code in pc.unique(pa.array(self.codes)).to_numpy().tolist() if code >= 0]

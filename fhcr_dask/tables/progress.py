@@ -10,7 +10,8 @@ from fhcr_dask.core.errors import InputError
 from fhcr_dask.tables.cells import ResultCells, read_counts
 from fhcr_dask.tables.labels import fold
 from fhcr_dask.tables.numbers import read_numbers
-from fhcr_dask.tables.spec import PROGRESS_ROLES
+from fhcr_dask.tables.spec import PROGRESS_ROLES, ROLES
+from fhcr_dask.tables.spelling import near_spelling
 from fhcr_dask.tables.table import Table
 
 _TRUE = ("true", "t", "yes", "y", "1", "x", "final", "wahr", "ja", "vrai", "oui")
@@ -26,6 +27,7 @@ def read_progress(
 
     `usual` is the number of votes that each cell's region last cast.
     """
+    _refuse_misspelt(table)
     if not any(map(table.has, PROGRESS_ROLES)):
         nothing = np.full(len(cells), np.nan)
         return {"part": nothing, "expected": nothing, "final": nothing}, np.zeros(len(cells), bool)
@@ -56,6 +58,20 @@ def read_progress(
         "final": final,
     }
     return progress, np.isin(cell_of_row[cells.row], cell_of_row[faulty])
+
+
+def _refuse_misspelt(table: Table) -> None:
+    """Without its column, a partial count could pass as complete."""
+    lacking = [role for role in PROGRESS_ROLES if len(table) and not table.has(role)]
+    for role in filter(table.reading.titles, lacking):
+        table.need(role)
+    for key in table.others(ROLES) if len(lacking) == len(PROGRESS_ROLES) else ():
+        if meant := near_spelling(key, lacking):
+            title = table.titles[key]
+            raise InputError(
+                f'{table.name}: if the column "{title}" is meant as {meant}, say so under [data.columns]: '
+                f'{meant} = "{title}". If not, list it in data.ignore.'
+            )
 
 
 def _read(table: Table, role: str, cell_of_row: Array) -> Array:

@@ -72,8 +72,10 @@ def returns_in(table: Table, panel: Panel, *, strict: bool = True) -> Returns:
     votes = cells.vote.used() or [UNNAMED_VOTE]
     limits.at_most(len(votes) * panel.n_regions, limits.CELLS, "cells (regions x votes)", table.name)
     coming = describe_coming(table, votes, panel.vote_feature_names, ["title"])
-    cells = _without_totals(table, cells, panel)
-    index = _match(cells.region, panel)
+    places = _match(cells.region.distinct, panel)
+    groups = Labels(np.append(panel.group_of, -1)[places], panel.group_names.tolist())
+    cells = without_sums(table, cells, Known(places >= 0, groups), are_returns=True)
+    index = places[cells.region.codes]
     _refuse_doubtful_regions(table, cells, index, panel)
 
     progress, faulty = read_progress(table, cells, np.append(_last_valid(panel), np.nan)[index], strict)
@@ -124,12 +126,6 @@ def _match(regions: Labels, panel: Panel) -> Array:
     names = [fold(name) for name in panel.region_names.tolist()]
     uses = Counter(names)
     return np.where(index >= 0, index, regions.index_in(name if uses[name] == 1 else "" for name in names))
-
-
-def _without_totals(table: Table, cells: ResultCells, panel: Panel) -> ResultCells:
-    index = _match(cells.region.distinct, panel)
-    groups = Labels(np.append(panel.group_of, -1)[index], panel.group_names.tolist())
-    return without_sums(table, cells, Known(index >= 0, groups), are_returns=True)
 
 
 def _refuse_doubtful_regions(table: Table, cells: ResultCells, index: Array, panel: Panel) -> None:

@@ -21,6 +21,7 @@ _ALIASES = {
     "neighbour": "neighbor",
     "region": "focal",
     "count": "votes",
+    "percent_counted": "% counted",
 }
 _ROWS_PER_FILE = 2**32
 
@@ -39,7 +40,8 @@ def find_columns(role: str, keys: Iterable[str], reading: Reading) -> list[str]:
     if mapped and keys.issuperset(mapped):
         return mapped
     taken = {fold(title) for other in reading.columns for title in reading.titles(other)}
-    return [key for key in (role, _ALIASES.get(role, role)) if key in keys - taken][:1]
+    spellings = (role, _ALIASES.get(role, role), *(role.replace("_", gap) for gap in (" ", "-", "")))
+    return [key for key in spellings if key in keys and key not in taken][:1]
 
 
 @dataclass(eq=False)

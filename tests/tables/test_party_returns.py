@@ -94,7 +94,7 @@ def test_no_returns_yet():
 @pytest.mark.parametrize(
     ("column", "cell", "part", "final"),
     [
-        ("percent_counted", "40 %", 0.4, np.nan),
+        ("Percent Counted", "40 %", 0.4, np.nan),
         ("expected", "800", 0.5, np.nan),
         ("final", "FALSE", np.nan, 0),
     ],
@@ -126,3 +126,11 @@ def test_impossible_progress_names_the_row_and_in_watch_leaves_that_region_open(
     returns = read(text, strict=False)
     assert values(returns) == {("b", "Labour"): 1, ("a", "Labour"): None, ("a", "Grüne"): None}
     assert returns.notes[0].place == "returns.csv, row 3"
+
+
+def test_a_column_of_progress_is_not_overlooked():
+    text = "region,party,count,percent_countd | a,Labour,300,40"
+    with pytest.raises(InputError, match='"percent_countd" is meant as percent_counted'):
+        read(text)
+    with pytest.raises(InputError, match='no column "status" for final'):
+        read(text, columns={"final": "status"})
