@@ -122,7 +122,7 @@ def _training(grid: Grid, storage: str | Path | None, panel: Panel | None) -> Tr
     with placed(grid.path):
         backtest = Backtest(panel, Setting(test_votes))
         backtest.check_history("an inspection", Method())
-        return StoredTraining(panel.select(slice(min(backtest.batches))), store)
+        return StoredTraining(panel.before(min(backtest.batches)), store)
 
 
 def _mean(by_vote: Array) -> float:

@@ -27,7 +27,7 @@ def regional_errors(study: Study, storage: Storage, key: str, n_known: int, tria
     everywhere = np.arange(panel.n_regions)
     with one_thread():
         for n_train in backtest.batches:
-            training = StoredTraining(panel.select(slice(n_train)), storage)
+            training = StoredTraining(panel.before(n_train), storage)
             for _, draw in trial_draws(series.setting.seed, panel.n_regions, trials):
                 for case in backtest.cases(training, draw, [n_known]):
                     prediction = training.predict(model, case.evidence)

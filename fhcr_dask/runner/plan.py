@@ -123,7 +123,7 @@ class _Planner:
 
     def _training_panel(self, n_train: int) -> Panel:
         if n_train not in self._panels:
-            self._panels[n_train] = self.study.panel.select(slice(n_train))
+            self._panels[n_train] = self.study.panel.before(n_train)
         return self._panels[n_train]
 
     def include(self, key: str) -> None:

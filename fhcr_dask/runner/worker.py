@@ -177,7 +177,7 @@ class _Session:
         return Backtest(self._panel, setting, laws)
 
     def _training(self, n_train: int) -> StoredTraining:
-        return StoredTraining(self._panel.select(slice(n_train)), self.storage)
+        return StoredTraining(self._panel.before(n_train), self.storage)
 
 
 _starting = threading.Lock()  # a worker may have several threads

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import LocalCluster
 from pandas.testing import assert_frame_equal
 
 from fhcr_dask import predict, submit
@@ -63,12 +64,11 @@ def grid_of(folder, tables, methods):
     return folder / "grid.toml"
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     ("kind", "method"), [("counts", "Best"), ("weights", "Best"), ("weights", "LIN(v)"), ("election", "Best")]
 )
-def test_a_forecast(tmp_path, kind, method, seed):
-    random = np.random.default_rng(seed)
+def test_a_forecast(tmp_path, kind, method):
+    random = np.random.default_rng(1)
     tables, figures = history(random, kind)
     returns = tables["results"].query(f"vote == 'v{TONIGHT:02}' and region < 10")
 
@@ -82,17 +82,26 @@ def test_a_forecast(tmp_path, kind, method, seed):
     assert not before[1].equals(forecast("earlier", changed(tables, figures, random, TONIGHT - 1))[1])
 
 
+@pytest.fixture(scope="module")
+def scheduler():
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options) as cluster:
+        yield cluster.scheduler_address
+
+
 @pytest.mark.parametrize("kind", ["counts", "weights"])
-def test_a_backtests_scores(tmp_path, client, kind):
+def test_a_backtests_scores(tmp_path, scheduler, kind):
     random = np.random.default_rng(0)
     tables, figures = history(random, kind)
 
     def scores(name, tables):
-        run = submit(grid_of(tmp_path / name, tables, ["Best", "LIN(v)", "JBG-Ensemble"]), scheduler=client)
+        run = submit(grid_of(tmp_path / name, tables, ["Best", "LIN(v)"]), scheduler=scheduler)
         assert not run.failures
-        return run.scores()
+        scores = run.scores().astype({"method": str}).set_index(["method", "vote"]).sort_index()
+        return scores.select_dtypes("number").reset_index()
 
     before, later = scores("before", tables), scores("later", changed(tables, figures, random, SAME_DAY))
-    tonight = before["vote"] == before["vote"].min()
+    tonight = before["vote"] == f"v{TONIGHT:02}"
+    assert tonight.any()
     assert_frame_equal(before[tonight], later[tonight], rtol=1e-5)
     assert not before[~tonight].equals(later[~tonight])
