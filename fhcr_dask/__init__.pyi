@@ -39,11 +39,11 @@ from .significance.compare import compare as compare
 from .sources.check import describe_panel as describe_panel
 from .sources.importing import import_data as import_data
 from .sources.load import fetch as fetch
+from .sources.making import make_panel as make_panel
 from .store.cleaning import clean_storage as clean_storage
 from .store.cleaning import storage_usage as storage_usage
 from .store.runs import Run as Run
 from .store.runs import open_run as open_run
-from .tables.panels import make_panel as make_panel
 from .tables.returns import read_returns as read_returns
 
 __version__: str

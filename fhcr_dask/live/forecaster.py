@@ -42,7 +42,7 @@ from fhcr_dask.store.mergers import stored_mergers
 from fhcr_dask.store.models import StoredTraining, has_state
 from fhcr_dask.store.storage import Storage
 from fhcr_dask.tables.files import Named
-from fhcr_dask.tables.mergers import read_mergers
+from fhcr_dask.tables.mergers import read_mergers, read_splits
 from fhcr_dask.tables.returns import read_returns
 from fhcr_dask.tables.spec import Reading
 
@@ -116,8 +116,13 @@ class Forecaster:
         features: list[VotesTable] = [near(grid, spec.features)] if spec.features else []
         features += [Converted(near(grid, spec.swissvotes), read_recommendations)] if spec.swissvotes else []
         features += [near(grid, data.votes)] if data.votes else []
-        mergers = stored_mergers(data.source, store) if data.source else {}
-        mergers |= read_mergers(near(grid, spec.mergers)) if spec.mergers else {}
+        mergers: dict[str, str | tuple[str, ...]] = {
+            **(stored_mergers(data.source, store) if data.source else {})
+        }
+        for name in filter(None, (data.mergers, spec.mergers)):
+            mergers |= read_mergers(near(grid, name), reading=data) | read_splits(
+                near(grid, name), reading=data
+            )
         with placed(grid.path):
             return cls(
                 panel,

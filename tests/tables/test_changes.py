@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from fhcr_dask import predict
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.tables.mergers import read_mergers, read_splits
 from fhcr_dask.tables.panels import make_panel
@@ -86,3 +87,14 @@ def test_the_latest_group_and_name_hold_and_a_reused_id_is_noted(caplog):
 def test_what_returns_need_of_the_changes(tmp_path):
     frame("old_id,new_id | a,b | b,c | d,e | d,b").to_csv(file := tmp_path / "mergers.csv")
     assert (read_mergers(file), read_splits(file)) == ({"a": "c", "b": "c"}, {"d": ("c", "e")})
+
+
+@pytest.mark.parametrize("reported", ["ab,210,130", "a,10,30 | b,200,100"])
+def test_the_grids_mergers_apply_to_history_and_returns(tmp_path, reported):
+    RESULTS[:3].to_csv(tmp_path / "results.csv")
+    frame("old_id,new_id | a,ab | b,ab | c,c1 | c,c2").to_csv(tmp_path / "mergers.csv")
+    (tmp_path / "grid.toml").write_text('[data]\nresults = "results.csv"\nmergers = "mergers.csv"')
+    returns = frame(f"region,yes,no | {reported} | c1,30,20 | c2,20,40")
+    [vote] = predict(tmp_path / "grid.toml", returns).records()
+    assert (vote["national"]["final"], vote["national"]["regions"]) == (True, 3)
+    assert vote["national"]["estimate"] == pytest.approx(100 * 260 / 450, abs=0.01)
