@@ -36,10 +36,10 @@ def main():
     for links in ("Corr-10", "Corr-100"):
         graph = training.graph(build("WeightedVec", links).links)
         arguments = graph, evidence.unknown, state, state, graph.inverse_strength, None, 10, level
-        report(f"linear update, {links}", 10 * 56 * len(graph.neighbour), fastest(lambda: relax(*arguments)))  # noqa: B023
+        report(f"linear update, {links}", 10 * 50 * len(graph.neighbour), fastest(lambda: relax(*arguments)))  # noqa: B023
     # In one iteration no region is skipped; the difference from none leaves out the set-up.
     none, one = (build({"name": "BayesD+Links", "iterations": count}) for count in (0, 1))
     seconds = fastest(lambda: training.predict(one, evidence)) - fastest(
         lambda: training.predict(none, evidence)
     )
-    report("histogram update, Corr-10-Wt, one iteration", 50 * panel.n_regions * 48 * (12 + 12), seconds)
+    report("histogram update, Corr-10-Wt, one iteration", 50 * panel.n_regions * 16 * (12 + 12), seconds)

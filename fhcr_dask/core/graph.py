@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from fhcr_dask.core.arrays import Array, Arrays, read_only
+from fhcr_dask.core.arrays import Array, Arrays, Memo, read_only
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True, eq=False)
-class Graph:
+class Graph(Memo):
     """Compressed rows: region i links to `neighbour[start[i]:start[i + 1]]`."""
 
     start: Array
@@ -78,16 +78,6 @@ class Graph:
         matrix = csr_array((self.weight, self.neighbour, self.start), shape=(self.regions, self.regions))
         read_only((matrix.data, matrix.indices, matrix.indptr))
         return matrix
-
-    @cached_property
-    def clustered(self) -> tuple[Array, Array, Graph]:
-        """The graph renumbered so that neighbours lie near in memory, after the old and the new numbers."""
-        from scipy.sparse.csgraph import reverse_cuthill_mckee
-
-        order = reverse_cuthill_mckee(self.matrix).astype(np.intp)
-        slot = np.argsort(order)
-        renumbered = Graph.from_edges(self.regions, slot[self.focal], slot[self.neighbour], self.weight)
-        return read_only((order, slot, renumbered))
 
     def neighbour_mean(self, values: Array) -> Array:
         """The weighted mean of each region's neighbours in each column; 0 for an isolated region."""

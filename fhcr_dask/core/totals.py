@@ -200,7 +200,10 @@ class Total:
         self._add, self._amount, self._counted, self._out = totals.ledger.once(Ledger.sums, level)
         self.weight = self._counted + self._out
         self.part_out = _ratio(self._out, self.weight)
-        self.open_mean = self._add @ totals.open_amount / np.where(self._out > 0, self._out, 1)
+        out = totals.ledger.out
+        is_one_product = level == "nation" and out.shape[1] == 1
+        open_amount = out.T @ totals.open_mean if is_one_product else self._add @ totals.open_amount
+        self.open_mean = open_amount / np.where(self._out > 0, self._out, 1)
         if level == "nation" and totals.prediction.offset is not None:
             self.open_mean = totals.outcome.possible(self.open_mean + self._offset(totals.prediction.offset))
         self.estimate = self._with(Draws(self.open_mean)).value

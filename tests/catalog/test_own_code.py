@@ -153,7 +153,7 @@ def test_shared_arrays_cannot_be_changed(country):
         evidence.known,
         evidence.unknown,
     ]
-    shared += [graph.weight, graph.strength, matrix.data, matrix.indices, matrix.indptr, graph.clustered[0]]
+    shared += [graph.weight, graph.strength, matrix.data, matrix.indices, matrix.indptr]
     shared += [training.shared(method.bootstrap, evidence).mean, *training[method.links].values()]
     assert not any(array.flags.writeable for array in shared)
     matrix.data = 2 * matrix.data

@@ -64,8 +64,14 @@ class Linear(Collective):
         return 2e-4 + 5e-11 * (votes + 8) * cells
 
 
-def _by_vote(fitted: Arrays, evidence: Evidence) -> Array:
-    return apply(fitted["coefficients"], evidence.vote_features, np.float32)
+def _by_vote(training: Training, part: Part, evidence: Evidence) -> Array:
+    """Every trial has the same vote features, so this is computed once for all."""
+    features = evidence.vote_features.astype(float)
+    return training.once(_applied, part, features.tobytes(), features.shape)
+
+
+def _applied(training: Training, part: Part, features: bytes, shape: tuple[int, int]) -> Array:
+    return apply(training[part]["coefficients"], np.frombuffer(features).reshape(shape), np.float32)
 
 
 @dataclass(frozen=True)
@@ -94,8 +100,8 @@ class RegressICA(Linear):
         return [*super().parts(), NeighbourRegression(self.links)]
 
     def update(self, training: Training, evidence: Evidence, graph: Graph) -> Update:
-        fitted = training[NeighbourRegression(self.links)]
-        return Update(_by_vote(fitted, evidence), fitted["slope"] * graph.inverse_strength)
+        part = NeighbourRegression(self.links)
+        return Update(_by_vote(training, part, evidence), training[part]["slope"] * graph.inverse_strength)
 
     def predict(self, training: Training, evidence: Evidence) -> Array:
         # Slopes above one make the iteration diverge where few known regions anchor it.
@@ -132,4 +138,4 @@ class WeightedVecDelta(Linear):
         return [*super().parts(), Delta(self.links, self.penalty)]
 
     def update(self, training: Training, evidence: Evidence, graph: Graph) -> Update:
-        return Update(_by_vote(training[Delta(self.links, self.penalty)], evidence), graph.inverse_strength)
+        return Update(_by_vote(training, Delta(self.links, self.penalty), evidence), graph.inverse_strength)

@@ -14,6 +14,7 @@ from fhcr_dask.core.graph import Graph
 from fhcr_dask.methods.paper.kernels.lanes import (
     STEP,
     add_scaled,
+    aligned,
     kernel,
     load,
     moments,
@@ -21,8 +22,8 @@ from fhcr_dask.methods.paper.kernels.lanes import (
     width_token,
 )
 
-_WINDOW = 48
-_TOKEN = width_token(_WINDOW)
+_LONGEST_STRIDE, _FEW_BINS, _MANY_BINS = 4, 16, 48
+_SMOOTH = 0.06  # the noise of a log posterior, above which no bin may be skipped
 _NEGLIGIBLE = 6.0  # bits below the peak at which the window stops growing
 _NARROW = 3.0  # the total link weight above which the posterior's far tails hold no mass
 
@@ -59,20 +60,38 @@ def iterate(
 ) -> Array:
     """Repeat y_i <- the mean of exp(fixed(y) + sum table(y - centre_i) + sum_j weight_ij link(y - y_j))."""
     bins = len(fixed)
-    margin = STEP * -(-(bins + _WINDOW) // STEP)
-    padding = margin, 2 * margin - bins
-    tables = [np.pad(fixed, padding, constant_values=-1e9)]
-    tables += [np.pad(table, padding, mode="edge") for table in (link, *(table for table, _ in shifted))]
+    lanes, stride = _window(link, [fixed, *(table for table, _ in shifted)], graph)
+    margin = bins + lanes * stride
+    tables = [np.pad(fixed, margin, constant_values=-1e9)]
+    tables += [np.pad(table, margin, mode="edge") for table in (link, *(table for table, _ in shifted))]
     flat = (np.concatenate(tables) / np.log(2)).astype(np.float32)
-    # Copy c starts c bins on, so that a window at any shift is an aligned load from one of them.
-    copies = np.array([np.roll(flat, -first) for first in range(STEP)])
-    centres = np.empty((start.shape[1], len(start), len(shifted)), np.float32)
+    centres = np.empty((len(shifted), *start.shape), np.float32)
     for place, (_, centre) in enumerate(shifted):
-        centres[:, :, place] = centre.T / width
-    state = np.ascontiguousarray(start.T / width, np.float32)
+        np.multiply(centre, 1 / width, out=centres[place], casting="same_kind")
+    state = np.multiply(start, 1 / width, dtype=np.float32, order="C")
     links = graph.start, graph.neighbour.view(np.uint32), graph.weight, graph.strength < _NARROW
-    _iterate(*links, unknown, copies, margin, centres, bins, iterations, state)
-    return np.multiply(state.T, width, dtype=float, order="C")
+    _iterate(
+        *links, unknown.astype(np.uint32), flat, centres, bins, stride, width_token(lanes), iterations, state
+    )
+    return np.multiply(state, width, dtype=float)
+
+
+def _window(link: Array, experts: list[Array], graph: Graph) -> tuple[int, int]:
+    """At how many bins a posterior is taken at once, and how far apart they are.
+
+    A sum over every few bins gives a density's mean, if it is smooth and they lie about a deviation apart.
+    """
+    strongest = graph.strength.max()
+    deviation = (link > link.max() - 0.5).sum() / 2 / np.sqrt(strongest + 2)
+    noise = np.hypot(_roughness(link) * np.sqrt(strongest), max(map(_roughness, experts)))
+    stride = int(np.clip(round(deviation), 1, _LONGEST_STRIDE)) if noise < _SMOOTH else 1
+    return _FEW_BINS if deviation < 1.6 * stride else _MANY_BINS, stride
+
+
+def _roughness(table: Array) -> float:
+    """The sampling noise of a log density in the bins around zero, from its second differences."""
+    middle = table[len(table) * 9 // 20 - 1 : len(table) * 11 // 20 + 2]
+    return float(np.sqrt(np.square(np.diff(middle, 2)).mean() / 6))
 
 
 @kernel
@@ -92,9 +111,13 @@ def _shift(centre: np.float32, bins: int) -> Any:
 
 
 @njit(inline="always")
-def _aligned(index: int, length: int) -> np.uint32:
-    """Where among the copies a table's index starts a register."""
-    return np.uint32((index & (STEP - 1)) * length + (index & -STEP))
+def _windows(flat: Array, stride: int, lanes: int) -> Any:
+    """Row i holds the window that starts at the index i, so that any shift is one aligned load."""
+    windows = aligned(len(flat) - stride * lanes, lanes)
+    for first in range(len(windows)):
+        for lane in range(lanes):
+            windows[first, lane] = flat[first + stride * lane]
+    return windows
 
 
 @kernel
@@ -104,70 +127,69 @@ def _iterate(
     weight: Array,
     is_wide: Array,
     unknown: Array,
-    copies: Array,
-    margin: int,
+    flat: Array,
     centres: Array,
     bins: int,
+    stride: int,
+    token: Any,
     iterations: int,
     state: Array,
 ) -> None:
-    tables = copies.copy()  # Numba aligns what it allocates
-    regions, experts, length = state.shape[1], centres.shape[2], tables.shape[1]
-    link_at, expert_at = np.zeros(regions, np.uint32), np.empty((regions, experts), np.uint32)
-    moved, due, window = (
-        np.empty(regions, np.uint8),
-        np.empty(regions + 1, np.uint32),
-        np.empty(regions, np.int32),
-    )
-    for vote in range(len(state)):
-        value = state[vote]
+    """`flat` holds the padded tables: the fixed one, the links', and each expert's. Values are in bins."""
+    lanes = STEP * len(token)
+    (regions, votes), experts, span = state.shape, len(centres), stride * lanes
+    tables, origin, length = _windows(flat, stride, lanes), bins + span, 3 * bins + 2 * span
+    link_at = np.zeros((regions, votes), np.int32)  # where the table of links to a region starts
+    moved, stirred = np.empty((regions, votes), np.uint8), np.empty(votes, np.uint8)
+    due = np.empty(votes + 1, np.uint32)
+    for iteration in range(iterations):
+        for region in range(regions):
+            for vote in range(votes):
+                now = np.int32(lanes * (length + origin - _shift(state[region, vote], bins)))
+                moved[region, vote], link_at[region, vote] = now != link_at[region, vote], now
+
         for row in unknown:
-            for expert in range(experts):
-                origin = (3 * (2 + expert) + 1) * margin
-                expert_at[row, expert] = _aligned(origin - _shift(centres[vote, row, expert], bins), length)
-        for iteration in range(iterations):
-            for row in range(regions):
-                shift = _shift(value[row], bins)
-                now = _aligned(4 * margin - shift, length)
-                moved[row], link_at[row] = now != link_at[row], now
-                window[row] = min(max(shift + (bins - _WINDOW + STEP) // 2, 0), bins - STEP) & -STEP
-
+            links = range(np.uint64(first_link[row]), np.uint64(first_link[row + 1]))
             # A region sees only its neighbours' bins, so it cannot change unless one of those has.
+            stirred[:] = iteration == 0
+            for link in links:
+                theirs = moved[neighbour[link]]
+                for vote in range(votes):
+                    stirred[vote] |= theirs[vote]
             queued = np.uint64(0)
-            for row in unknown:
-                stirred = np.uint8(iteration == 0)
-                for link in range(np.uint64(first_link[row]), np.uint64(first_link[row + 1])):
-                    stirred |= moved[neighbour[link]]
-                due[queued] = row
-                queued += np.uint64(stirred)
+            for vote in range(votes):
+                due[queued] = vote
+                queued += np.uint64(stirred[vote])
 
-            for row in due[:queued]:
+            wide = is_wide[row]
+            for vote in due[:queued]:
                 # Start with a window on the last estimate, and add more on either side while they matter.
-                wide = is_wide[row]
-                at = high = low = 0 if wide else window[row]
+                around = min(max(_shift(state[row, vote], bins) + (bins - span + stride) // 2, 0), bins - 1)
+                at = high = low = 0 if wide else around
                 peak, mass, moment = np.float32(-1e30), np.float32(0), np.float32(0)
                 left = right = np.float32(0)
                 while True:
-                    log_p = load(tables, margin + at, _TOKEN)
+                    log_p = load(tables, lanes * (origin + at), token)
                     for expert in range(experts):
-                        log_p = add_scaled(log_p, 1.0, load(tables, expert_at[row, expert] + at, _TOKEN))
-                    for link in range(np.uint64(first_link[row]), np.uint64(first_link[row + 1])):
-                        log_p = add_scaled(
-                            log_p, weight[link], load(tables, link_at[neighbour[link]] + at, _TOKEN)
-                        )
+                        start = (2 + expert) * length + origin - _shift(centres[expert, row, vote], bins)
+                        log_p = add_scaled(log_p, 1.0, load(tables, lanes * (start + at), token))
+                    for link in links:
+                        theirs_at = link_at[neighbour[link], vote] + lanes * at
+                        log_p = add_scaled(log_p, weight[link], load(tables, theirs_at, token))
                     first, top, last = outline(log_p)
                     if mass > 0 and top > peak:
                         fade = np.exp2(peak - top)
                         mass, moment = mass * fade, moment * fade
                     peak = top if top > peak else peak
                     more_mass, more_moment = moments(log_p, peak)
-                    mass, moment = mass + more_mass, moment + more_moment + np.float32(at) * more_mass
+                    mass += more_mass
+                    moment += np.float32(stride) * more_moment + np.float32(at - around) * more_mass
                     left = first if at == low else left
                     right = last if at == high else right
-                    if high + _WINDOW < bins and (wide or right > peak - _NEGLIGIBLE):
-                        at = high = high + _WINDOW
+                    if high + span < bins and (wide or right > peak - _NEGLIGIBLE):
+                        at = high = high + span
                     elif low > 0 and left > peak - _NEGLIGIBLE:
-                        at = low = low - _WINDOW
+                        at = low = low - span
                     else:
                         break
-                value[row] = moment / mass + np.float32(0.5 - bins / 2)
+                state[row, vote] = moment / mass + np.float32(around + 0.5 - bins / 2)

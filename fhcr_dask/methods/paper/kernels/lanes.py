@@ -1,7 +1,7 @@
 """Rows of float32 that Numba keeps in vector registers.
 
 LLVM will not hold an array in registers across a loop, so a sum over neighbours would load and store its
-total at every link. A `Lanes` value is a few LLVM vectors of eight, which it maps to any CPU's registers.
+total at every link. A `Lanes` value is a few LLVM vectors, which it maps to any CPU's registers.
 """
 
 import warnings
@@ -13,14 +13,17 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import config, njit, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic as typed_intrinsic
 from numba.extending import models, register_model
 
 intrinsic: Any = typed_intrinsic  # its stubs count the typing context as an argument
 
-STEP = 8
+# The lanes of a register. Numba compiles for the features that it is told, or else for this CPU's.
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+STEP = 16 if "+avx512f" in _FEATURES else 8
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(_FLOAT, STEP), ir.VectorType(_INT, STEP)
 _REORDER = ("reassoc", "nnan", "nsz")
@@ -52,6 +55,14 @@ class _LanesModel(models.PrimitiveModel):
 def width_token(count: int) -> tuple[np.int8, ...]:
     """A value whose type tells a kernel, when it compiles, to hold at least `count` lanes."""
     return (np.int8(0),) * -(-count // STEP)
+
+
+@njit(inline="always")
+def aligned(rows: int, width: int) -> Any:
+    """Empty rows that start on cache lines, so that no load spans two."""
+    spare = np.empty(rows * width + 16, np.float32)
+    first = -(np.intp(spare.ctypes.data) // 4) % 16
+    return spare[first : first + rows * width].reshape(rows, width)
 
 
 def _addresses(

@@ -6,9 +6,10 @@ import numpy as np
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.graph import Graph
-from fhcr_dask.methods.paper.kernels.lanes import STEP, add_scaled, kernel, load, store, width_token
+from fhcr_dask.methods.paper.kernels.lanes import STEP, add_scaled, aligned, kernel, load, store, width_token
+from fhcr_dask.methods.paper.kernels.tour import toured
 
-_MOST_VOTES = 64  # eight AVX2 registers
+_MOST_VOTES = 64  # eight AVX2 registers, or four of AVX-512
 
 
 def relax(
@@ -22,7 +23,7 @@ def relax(
     level: Array,
 ) -> Array:
     """Repeat y_i <- offset_i + gain_i sum_j weight_ij trust_j y_j on the unknown rows, then add `level`."""
-    order, slot, near = graph.clustered
+    order, slot, near = graph.once(toured)
     is_unknown = np.zeros(len(start), np.uint8)
     is_unknown[slot[unknown]] = 1
     trust = np.ones(len(start)) if trust is None else trust[order]
@@ -82,7 +83,7 @@ def _relax(
             total = add_scaled(total, scale * weight[link] * trust[other], load(state, other * width, token))
         store(constant, row * width, total)
 
-    following = np.empty_like(state)
+    following = aligned(regions, width)
     for row in np.flatnonzero(is_unknown == 0):
         store(following, row * width, load(state, row * width, token))
     for _ in range(iterations):
@@ -105,7 +106,7 @@ def _relax(
 def _padded(values: Array, slot: Array, width: int, token: Any) -> Array:
     """Rows in their slots, widened to whole registers. Nothing reads what the spare lanes hold."""
     regions, votes = values.shape
-    padded = np.empty((regions, width), np.float32)
+    padded = aligned(regions, width)
     safe = max(regions - STEP, 0)  # a wide load from a later row would pass the end
     for region in range(safe):
         store(padded, slot[region] * width, load(values, region * votes, token))
