@@ -62,7 +62,9 @@ def _ratio(amount: Array, weight: Array, out: Array | None = None) -> Array:
 
 def summed(panel: Panel, level: Level) -> Result:
     """The final sums of the panel's regions, as a single draw."""
-    weights = sizes(panel)[:, None] if panel.valid is None else panel.valid
+    weights = panel.valid if panel.valid is not None else sizes(panel)[:, None]
+    if panel.valid is None and panel.past_weights is not None:  # no vote is weighed as a later one was
+        weights = np.where(np.isnan(panel.past_weights), weights, panel.past_weights)
     weights = np.where(panel.present, weights, 0)[:, panel.column_votes]
     add = members(level, panel.group_of, len(panel.group_names))
     weight = add @ weights

@@ -36,7 +36,7 @@ class Geography:
             old: new[0] for old in unknown if len(new := self.heirs.get(old, ())) == 1 and new[0] in known
         }
         rows = self._summed(rows, into, known) if into else rows
-        listed = set(rows["region"])
+        listed = set(rows["region"].tolist())
         siblings = {one for old in regions[self.replaced(rows, regions)].tolist() for one in self.heirs[old]}
         awaited = pd.DataFrame(
             {"region": sorted(siblings - listed - set(known)), "index": -1, "name": "", "group": ""}
@@ -61,11 +61,12 @@ class Geography:
 
     def replaced(self, rows: pd.DataFrame, regions: Array) -> Array:
         """Whether each region has given way to one that the rows list."""
-        if not self.heirs:
-            return np.zeros(len(regions), bool)
-        listed = set(rows["region"])
-        gone = [old for old, new in self.heirs.items() if old not in listed and listed.intersection(new)]
-        return np.isin(regions, gone)
+        is_replaced, labels = np.zeros(len(regions), bool), regions.tolist()
+        if ended := self.heirs.keys() & labels:
+            listed = set(rows["region"].tolist())
+            gone = [old for old in ended - listed if not listed.isdisjoint(self.heirs[old])]
+            is_replaced = np.isin(regions, gone)
+        return is_replaced
 
 
 def _misspelt(training: Training, rows: pd.DataFrame, strict: bool) -> Iterator[tuple[str, int]]:

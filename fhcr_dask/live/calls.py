@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fhcr_dask.core.arrays import Array, Memo
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.prediction import Level
 from fhcr_dask.decisions.calls import CALL_AT, Races
 from fhcr_dask.live.editor import HOLD, Rulings
@@ -40,7 +41,7 @@ class Desk:
     time: str | None = None
 
 
-class Calls(Memo):
+class Calls:
     """One vote's calls, after those that came earlier. `winners` are "yes" and "no", or the parties.
 
     Without `rulings` the editor's wishes are not known, so no new call is made.
@@ -57,13 +58,14 @@ class Calls(Memo):
     ) -> None:
         self._desk, self._races, self._labels = desk, races, labels
         self._winners = np.array([*winners, None], object)
+        self._settled, self._safe_at = cache(self._settle), cache(self._safe)
         self._earlier = desk.earlier.get(vote, {})
         self._is_paused, rulings = rulings is None, rulings or Rulings()
         self._ruled = {level: rulings.of(vote, level, *labels[level], winners) for level in labels}
 
     def columns(self, level: Level) -> dict[str, Array]:
         """`withdrawn` is the winner of the race's last call that was taken back."""
-        (standing, fresh), ids = self.once(Calls._settle, level), self._labels[level].ids
+        (standing, fresh), ids = self._settled(level), self._labels[level].ids
         calls = [standing.get(race, (None, None)) for race in ids]
         entries = [*self._earlier.get("withdrawn", []), *fresh]
         withdrawn = {entry["id"]: entry["called"] for entry in entries if level.startswith(entry["level"])}
@@ -77,11 +79,11 @@ class Calls(Memo):
     def withdrawn(self) -> list[dict[str, Any]]:
         if not self._earlier:
             return []
-        fresh = [entry for level in self._labels for entry in self.once(Calls._settle, level)[1]]
+        fresh = [entry for level in self._labels for entry in self._settled(level)[1]]
         return [*self._earlier.get("withdrawn", []), *fresh]
 
     def record(self) -> Record:
-        standing: Record = {level: self.once(Calls._settle, level)[0] for level in self._labels}
+        standing: Record = {level: self._settled(level)[0] for level in self._labels}
         return standing | {"withdrawn": self.withdrawn}
 
     def notes(self) -> list[str]:
@@ -138,7 +140,7 @@ class Calls(Memo):
         if call.by == BY_EDITOR:
             return "" if self._is_paused else "the editor no longer forces it"
         keep_at = min(KEEP_AT, self._desk.call_at)
-        is_kept = self.once(Calls._safe, level, keep_at)[row] == call.winner
+        is_kept = self._safe_at(level, keep_at)[row] == call.winner
         return (
             "" if is_kept else f"its chance fell below {keep_at:g}%, or a doubtful return could overturn it"
         )

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.arrays import Array, Memo
 from fhcr_dask.methods.best.outlook import Outlook
 from fhcr_dask.methods.shared.conditioning import Factors, condition
 
@@ -38,7 +38,7 @@ class Field:
         return [(rows, b.reshape(len(rows), -1), p.reshape(len(rows), -1)) for rows, b, p in pieces]
 
 
-class Posterior:
+class Posterior(Memo):
     """The field given `z` (known x votes). No return counts as over `limit` deviations off."""
 
     def __init__(
@@ -87,6 +87,10 @@ class Posterior:
 
     def spread(self, rows: Array) -> Array:
         """Rows x votes, for unknown regions."""
+        return self.once(Posterior._spread, rows.astype(int).tobytes())
+
+    def _spread(self, which: bytes) -> Array:
+        rows = np.frombuffer(which, int)
         variance = np.square(self.open_factors[rows]).sum(1)
         for number, (members, block) in enumerate(self.blocks):
             inside = self.field.block_of[rows] == number
