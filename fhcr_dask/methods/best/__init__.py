@@ -23,7 +23,7 @@ class Best(Method):
     The parameters are there to measure what each part is worth. None needs setting.
     """
 
-    steps: AtLeastZero = 250  # of the search for the settings
+    steps: AtLeastZero = 100  # of the search for the settings
     national: NotNegative = 0.05  # the weight of the national error in that search
     kernels: Literal[0, 1, 2, 3] = 3
     half_life: NotNegative = 0  # of a past vote's weight, in votes; 0 lets the training votes choose

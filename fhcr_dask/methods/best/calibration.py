@@ -19,6 +19,7 @@ _LEVEL = 0.9
 _TRUST = 15  # votes at which the replay and the model's own spread count equally
 # The settings were tuned on the replayed votes. That flatters totals, which give only one error a vote.
 _OPTIMISM = np.array([[1], [1.03], [1.1]])
+_DOUBT = np.array([[0], [0.25], [0.5]])  # is added to that for one replayed vote, and falls with their number
 
 
 def calibrate(
@@ -44,7 +45,7 @@ def calibrate(
             logs[kind, rung] = np.log(max(np.quantile(sizes, _LEVEL) / nominal, 0.1))
     # Few votes are reason enough to widen, but not to narrow.
     trusted = np.where(logs < 0, logs * votes**2 / (votes**2 + _TRUST**2), logs)
-    return Widening(known, _OPTIMISM * np.exp(trusted))
+    return Widening(known, (_OPTIMISM + _DOUBT / max(votes, 1)) * np.exp(trusted))
 
 
 def _standard_errors(totals: Totals, day: Rehearsal) -> Iterator[Array]:

@@ -51,12 +51,12 @@ class Fitting:
         spans = [(end, min(end + 2 * step, votes)) for end in ends]
         disjoint = spans[1::2] or spans
         half_life = self.method.half_life or self._half_life(disjoint)
-        folds = [self._fold(span, half_life) for span in spans]
+        folds = [self.fold(span, half_life) for span in spans]
         start = initial(folds[0].history, self.method.kernels)
         settings = tune(start, folds, self.method.steps, self.method.national)
         trials = (
             (
-                self._model(settings, self._fold(span, half_life).history, span[0]),
+                self._model(settings, self.fold(span, half_life).history, span[0]),
                 Training(self.panel.select(slice(span[0]))),
                 self.panel.select(slice(*span)),
             )
@@ -89,7 +89,7 @@ class Fitting:
             self._complete(end), observed, features, self.places, half_life, self.method.smoothing
         )
 
-    def _fold(self, span: tuple[int, int], half_life: float) -> Fold:
+    def fold(self, span: tuple[int, int], half_life: float) -> Fold:
         if (key := (span, half_life)) not in self._folds:
             history, votes = self._history(span[0], half_life), slice(*span)
             scores = history.outlook.scores(self.panel.vote_features[votes]).astype(np.float32)
@@ -98,7 +98,7 @@ class Fitting:
 
     def _half_life(self, spans: list[tuple[int, int]]) -> float:
         def loss(half_life: float) -> float:
-            folds = [self._fold(span, half_life) for span in spans]
+            folds = [self.fold(span, half_life) for span in spans]
             return sum(fold.loss(initial(fold.history, self.method.kernels), 3) for fold in folds)
 
         return min(_HALF_LIVES, key=loss)

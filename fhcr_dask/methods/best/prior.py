@@ -13,48 +13,24 @@ import numpy as np
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.methods.best.kernel import gram, nearness
 from fhcr_dask.methods.best.past_votes import PastVotes, apart
+from fhcr_dask.methods.best.start import START
 
 Settings = dict[str, Any]
 _KNOTS = np.log(2.0 ** np.arange(8))
 _LEAST_NOISE = 1e-2
 _JITTER = 3e-4  # of the diagonal: it keeps single precision positive definite
-# Where the search starts, for each kernel: its patterns, its constant, and how fast it falls off with
-# position, features and voting profile.
-_STARTS = ((-0.9, -1.0, 0.5, -2.0, -2.0), (-1.6, 0.0, -2.0, -1.5, -2.0), (-1.2, -1.3, -0.5, -2.0, -0.3))
 
 
 def initial(history: PastVotes, kernels: int) -> Settings:
-    def vector(length: int, *first: float) -> Array:
-        return np.array([*first, *[0] * (length - len(first))], np.float32)
-
-    traits, knots, smoothers = history.traits.shape[1], len(_KNOTS), len(history.smoothing)
+    """Where the search starts. A kernel's settings end in its number, and no feature is favoured."""
     settings = {
-        "far patterns": vector(knots, -3, -3, -3, -3, -1, -1, -1, -1),
-        "far regions": vector(traits),
-        "linear": vector(1, -1.3),
-        "each linear feature": vector(history.places.features.shape[1]),
-        "factors": vector(knots, -0.1, -0.2, -0.3, -0.4, -0.7, -1),
-        "noise": vector(traits, -0.5, 0.7),
-        "sampling": vector(1, -1.5),
-        "smoothing logit by region": np.zeros((2, smoothers, traits), np.float32),
-        "smoothing logit by pattern": np.zeros((smoothers, knots), np.float32),
-        "outlook gain by pattern": vector(knots, 0, -0.1, -0.1, -0.15, -0.25, -0.4, -0.5, -0.5),
-        "outlook gain by region": vector(traits),
-        "outlook smoothing": np.zeros((smoothers, knots), np.float32),
-        "drift gain": vector(history.drifts.shape[1]),
+        name: np.array(value, np.float32)
+        for name, value in START.items()
+        if not name[-1].isdigit() or int(name[-1]) < kernels
     }
-    for i, (patterns, constant, position, features, profile) in enumerate(_STARTS[:kernels]):
-        settings |= {
-            f"patterns {i}": vector(knots, -2, -1.5, -0.7, -0.3, -0.5, -0.5, -0.5, -0.5),
-            f"regions {i}": vector(traits, patterns),
-            f"constant {i}": vector(traits, constant, 0.3),
-            f"position {i}": vector(1, position),
-            f"features {i}": vector(1, features),
-            f"each feature {i}": vector(history.features.shape[1]),
-            f"profile {i}": vector(2, profile, profile - 0.5),
-            f"each pattern {i}": vector(knots),
-            f"border {i}": vector(1, -1.5),
-        }
+    settings["each linear feature"] = np.zeros(history.places.features.shape[1], np.float32)
+    for i in range(kernels):
+        settings[f"each feature {i}"] = np.zeros(history.features.shape[1], np.float32)
     return settings
 
 

@@ -94,7 +94,7 @@ class Spread:
         """
         slope = np.maximum(self.scale.slope(self.scale.to_model(expected)), 0.1)
         if level == "groups":
-            variance, offset = self._covariance.diagonal()[: len(expected), None], 0.0
+            variance, offset = self._covariance.diagonal()[: len(expected), None], np.zeros(())
         else:
             variance = self._open_shares @ self._covariance @ self._open_shares
             part_out = self.usual[~self.posterior.is_known].sum() / (self.usual.sum() or 1)

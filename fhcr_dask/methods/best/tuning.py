@@ -18,8 +18,8 @@ from fhcr_dask.methods.shared.rehearsal import complete_batches
 
 BATCH, _NEIGHBOURS, _SIZE_POWER = 400, 160, 0.7
 _ORDERS, _KNOWN_SHARES = 12, (0.04, 0.1, 0.25, 0.5)
-_RATE, _PULL_TO_START, _FIRMER = 0.07, 3e-5, 400
-_AMPLE_VOTES = 135  # in all folds together
+_RATE, _PULL_TO_START, _FIRMER = 0.06, 3e-5, 400
+_AMPLE_VOTES = 60  # in all folds together
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +101,6 @@ def tune(settings: Settings, folds: list[Fold], steps: int, national: float) -> 
         slope = folds[step % len(folds)].slope(named, point, national, random) + pull * (point - start)
         momentum += 0.15 * (slope - momentum)
         energy += 0.02 * (slope**2 - energy)
-        rate = _RATE * min(1, 2 * (1 - (step - 1) / steps))
-        point -= rate * momentum / (1 - 0.85**step) / (np.sqrt(energy / (1 - 0.98**step)) + 1e-5)
+        stride = _RATE * min(1, 2 * (1 - (step - 1) / steps))
+        point -= stride * momentum / (1 - 0.85**step) / (np.sqrt(energy / (1 - 0.98**step)) + 1e-5)
     return named(point)

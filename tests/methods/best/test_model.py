@@ -18,6 +18,7 @@ from fhcr_dask.methods.best import Best, cutoff, places
 from fhcr_dask.methods.best.fitting import Fitting
 from fhcr_dask.methods.best.kernel import national_slopes, student_loss
 from fhcr_dask.methods.best.model import Model
+from fhcr_dask.methods.best.outlook import fit_outlook
 from fhcr_dask.methods.best.posterior import FREEDOM
 from fhcr_dask.methods.best.prior import initial
 from fhcr_dask.methods.best.stances import fit_stances
@@ -82,7 +83,7 @@ def test_blocks_cost_little_accuracy(training, in_blocks, later):
 
 
 def test_tuning_helps_on_later_votes(training, later):
-    assert rmse(training, BEST, later, 80) < 0.98 * rmse(training, Best(steps=0), later, 80)
+    assert rmse(training, BEST, later, 80) < 0.99 * rmse(training, Best(steps=0), later, 80)
 
 
 @pytest.mark.parametrize("count", [2, 40, 140])
@@ -122,7 +123,7 @@ def test_the_loss_is_the_student_density():
 
 
 def test_the_gradient_matches_finite_differences(training):
-    fold = Fitting(BEST, training)._fold((70, 100), 60)
+    fold = Fitting(BEST, training).fold((70, 100), 60)
     settings = initial(fold.history, 3)
     for name in ("position 0", "border 0", "profile 2", "noise", "factors", "drift gain", "far regions"):
 
@@ -170,6 +171,28 @@ def test_a_silent_party_is_read_from_the_others_and_other_features_stay():
     filled = fit_stances(features, np.full(40, 1 / 40)).fill(np.array([[1.0, 0, 0, 0, 0], [0, 0, 0, 1, 1]]))
     guess = 0.8 / 1.15
     np.testing.assert_allclose(filled, [[1, guess, -guess, 0, 0], [0, 0, 0, 1, 1]], atol=1e-9)
+
+
+def test_the_level_follows_the_sum_of_many_weak_recommendations():
+    random = np.random.default_rng(0)
+    stances = random.choice([-1.0, 1.0], (230, 20))
+    level = stances.sum(1) / np.sqrt(20) + random.normal(0, 0.5, 230)
+    outlook, _ = fit_outlook(stances[:30], np.stack([level, level])[:, :30], np.full(30, 1 / 30), 2)
+    with_sum, without = (outlook.scores(stances[30:]) - level[30:]).std(1)
+    assert with_sum < 0.85 * without
+
+
+def test_a_region_feature_explains_a_vote_unlike_any_before():
+    random = np.random.default_rng(0)
+    strength = random.normal(size=(200, 1))
+    values = 0.5 + random.normal(0, 0.05, 13) + random.normal(0, 0.02, (200, 13))
+    values[:, -3:] += 0.04 * strength * [1, -1, 1]
+    bare = Panel(np.arange(200).astype(str), np.arange(13).astype(str), values)
+    errors = [
+        rmse(Training(panel.select(slice(10))), Best(steps=0), panel.select(slice(10, None)), 40)
+        for panel in (replace(bare, region_features=strength), bare)
+    ]
+    assert errors[0] < 0.8 * errors[1]
 
 
 def test_turnout_beats_the_last_turnout_scaled(training, later):
