@@ -33,15 +33,19 @@ def find_header(readings: Sequence[Rows], name: str, reading: Reading, needs: Se
     """
     positions = reading.positions()
 
-    def fit(header: Header) -> tuple[int, int]:
+    def fit(header: Header) -> tuple[int, bool, int]:
         words = [bool(title.strip()) and not _FIGURE.fullmatch(title) for title in header.titles[:1000]]
         keys = {fold(title) for title in set(header.titles[:1000])}
         if max(positions, default=0) <= len(header.titles):
             keys |= {f"{POSITION}{place}" for place in positions}
         if not all(find_columns(role, keys, reading) for role in needs):
-            return 0, 0
+            return 0, False, 0
         known = sum(bool(find_columns(role, keys, reading)) for role in {*ROLES, *needs})
-        return known, sum(words) if positions else 0
+        if not positions:
+            return known, False, 0
+        # Numbers fit any row. The header is the wordiest of those that title the key.
+        titled = all(words[place - 1 : place] == [True] for place in reading.positions(needs))
+        return known, titled and sum(words) > 1, sum(words)
 
     stated = [_stated(choice, rows, reading.header) for choice, rows in enumerate(readings) if reading.header]
     if stated and any(fit(header := max(stated, key=fit))):

@@ -102,8 +102,15 @@ def read_own(
     cells = with_whole_counts(table, read_parties(table)) if is_election(table) else read_cells(table)
     _check_size(table, cells)
     cells = without_sums(table, cells, _known(cells, own, changes))
-    if not cells.given.any() and (len(table) or own is None):
-        raise InputError(f"{table.name} holds no results.")
+    if results and not cells.given.any():
+        if own is None or table.notes:
+            raise InputError(
+                f"{table.name} holds no results."
+                + "".join(f" {place}: {text}." for place, text in table.notes[:1])
+            )
+        table.notes.append(
+            Note(table.name, "it holds no results, so the regions' features are all the history")
+        )
     _check_cells(table, cells)
     if "turnout" in tables:
         cells = with_turnout(cells, tables["turnout"])

@@ -48,6 +48,7 @@ def read_parties(table: Table, are_returns: bool = False, known: Sequence[str] =
         raise InputError(f'{table.name} holds an election, which gives shares. Remove scale = "real".')
     cells, amounts = _long(table) if is_long(table) else _wide(table, are_returns, known)
     cells, amounts = _without_total(table, cells, amounts)
+    assert cells.party_row is not None
     listed = np.nansum(amounts, 1)
     if not cells.from_counts:
         cause = "the parties' shares add up to more than the whole."
@@ -56,7 +57,13 @@ def read_parties(table: Table, are_returns: bool = False, known: Sequence[str] =
         return _with_rest(cells, amounts, whole)
     unreported = np.isnan(amounts).all(1)
     counted = _with_rest(replace(cells, valid=np.where(unreported, np.nan, listed)), amounts, listed)
-    return counted if cells.valid is None else with_valid(table, counted, cells.valid, cells.row)
+    if cells.valid is None:
+        return counted
+    valid = cells.valid
+    if are_returns:  # votes that a party is still to get are not the others'
+        awaited = (listed == 0) | (np.isnan(amounts) & (cells.party_row >= 0)).any(1)
+        valid = np.where(awaited, np.fmin(valid, listed), valid)
+    return with_valid(table, counted, valid, cells.row)
 
 
 def _without_total(table: Table, cells: ResultCells, amounts: Array) -> tuple[ResultCells, Array]:
@@ -78,7 +85,7 @@ def _without_total(table: Table, cells: ResultCells, amounts: Array) -> tuple[Re
 def with_valid(table: Table, cells: ResultCells, valid: Array, rows: Array) -> ResultCells:
     """Where the valid votes that `rows` give exceed the parties' counts, the rest is the party "Other"."""
     listed = cells.valid
-    assert listed is not None
+    assert listed is not None and cells.party_row is not None
     table.refuse(
         valid < listed - 1e-6,
         lambda cell: (
@@ -87,8 +94,8 @@ def with_valid(table: Table, cells: ResultCells, valid: Array, rows: Array) -> R
         ),
         rows,
     )
-    valid = np.where((listed > 0) & (valid > listed), valid, listed)
-    counts = cells.value * listed[:, None]
+    valid = np.where(valid > listed, valid, listed)
+    counts = np.where((listed == 0)[:, None] & (cells.party_row >= 0), 0, cells.value * listed[:, None])
     return _with_rest(replace(cells, valid=valid), counts, valid)
 
 
@@ -181,7 +188,14 @@ def party_columns(table: Table, are_returns: bool, known: Sequence[str]) -> dict
     """Each party's columns in a wide table. Returns need no mapping, as their panel says what they are."""
     named = {party: list(map(fold, titles)) for party, titles in table.reading.named_parties().items()}
     mapped = list(map(fold, _mapped_titles(table)))
-    named = named or {table.titles[key]: [key] for key in mapped if key in table.columns}
+    if not named:
+        present = [key for key in mapped if key in table.columns]
+        named = {table.titles[key]: [key] for key in present}
+        if len(set(map(fold, named))) < len(present):
+            raise InputError(
+                f"{table.name}: several parties' columns have the same title. Name them under "
+                "[data.columns.parties], as in Labour = 4."
+            )
     columns = {party: [key for key in keys if key in table.columns] for party, keys in named.items()}
     columns = {party: keys for party, keys in columns.items() if keys}
     if are_returns:

@@ -14,9 +14,10 @@ from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.tables.cells import ResultCells
 from fhcr_dask.tables.labels import Labels, fold
+from fhcr_dask.tables.matches import ROUNDING, RowLayout, VoteRows
 from fhcr_dask.tables.numbers import looks_numeric, read_numbers
 from fhcr_dask.tables.spec import ROLES
-from fhcr_dask.tables.sums import ROUNDING, Layout, Ledger, Sum, find_scattered_sums, find_sums
+from fhcr_dask.tables.sums import Sum, find_scattered_sums, find_sums
 from fhcr_dask.tables.table import Table
 
 _WORDS = r"(grand |sub-?)?tota(l|ls|le|li|ux|al)|sum|summe|(ins)?gesamt(ergebnis|summe)?"
@@ -85,7 +86,7 @@ def without_sums(table: Table, cells: ResultCells, known: Known, are_returns: bo
     return cells if len(cells) == listed else _without_nation(table, cells, may_be_total, weights)
 
 
-def _layout(table: Table, cells: ResultCells, groups: Labels, may: Array, unknown: bool) -> Layout:
+def _layout(table: Table, cells: ResultCells, groups: Labels, may: Array, unknown: bool) -> RowLayout:
     names = cells.region.names
     folded = [fold(name) for name in names]
     labels = groups.texts()
@@ -102,7 +103,7 @@ def _layout(table: Table, cells: ResultCells, groups: Labels, may: Array, unknow
         not name.isdecimal() and (name in group_names or name.partition(" ")[2] in group_names)
         for name in folded
     ]
-    return Layout(group.codes, np.argsort(np.argsort(folded)), may, np.array(names_a_group), unknown)
+    return RowLayout(group.codes, np.argsort(np.argsort(folded)), may, np.array(names_a_group), unknown)
 
 
 def _sampled_votes(cells: ResultCells) -> list[int]:
@@ -126,13 +127,13 @@ def _counts(cells: ResultCells, size: Array, items: Array) -> Array:
     return np.rint(counts if cells.parties else np.hstack([counts, size - counts])).astype(np.int64)
 
 
-def _ledgers(cells: ResultCells, size: Array, votes: list[int]) -> Iterator[Ledger]:
+def _ledgers(cells: ResultCells, size: Array, votes: list[int]) -> Iterator[VoteRows]:
     items = np.flatnonzero(np.isin(cells.vote.codes, votes, kind="table"))
     items = items[cells.given[items] & (size[items] >= 1) & (size[items] < 2**40)]
     for vote in votes:
         if len(of_vote := items[cells.vote.codes[items] == vote]) > 1:
             shares = None if cells.from_counts else np.nan_to_num(cells.value[of_vote])
-            yield Ledger(cells.region.codes[of_vote], _counts(cells, size, of_vote), shares)
+            yield VoteRows(cells.region.codes[of_vote], _counts(cells, size, of_vote), shares)
 
 
 def _by_region(cells: ResultCells) -> Array:

@@ -81,6 +81,11 @@ def test_the_valid_votes_beyond_the_listed_parties_are_other():
     assert panel_hash(inline) == panel_hash(panel)
 
 
+def test_a_region_that_gave_the_listed_parties_nothing_still_counts():
+    panel = make_panel(frame("region,Red,valid | a,60,400 | b,0,500"), columns={"parties": ["Red"]})
+    assert_allclose(panel.values, [[0.85, 0.15], [1, 0]])
+
+
 def test_shares_in_place_of_counts():
     wide = frame("region,Red,Blue,valid | a,60.5,29.5,1000 | b,30.1,70,500")
     panel = make_panel(wide, columns={"parties": ["Red", "Blue"]})
@@ -154,6 +159,7 @@ def many_regions(parts):
         ({"results": many_regions(3)}, "add up as the parts of one vote"),
         ({"votes": frame("vote,official | 1,50 | 2,50")}, "an official share for each party"),
         ({"keep_rows": {"ballot": "list"}}, 'keep_rows: there is no column "ballot"'),
+        ({"keep_rows": {"vote": "3"}, "regions": REGIONS}, "holds no results.* by keep_rows"),
         ({"ballot": "region"}, 'Did you mean "ballots"'),
     ],
 )

@@ -53,7 +53,8 @@ def test_a_row_for_each_region_and_party(text, columns):
 
 
 def test_valid_votes_give_the_rest_and_a_missing_count_keeps_the_region_open():
-    returns = read("region,party,count,valid | a,Labour,300,400 | b,Labour,100, | b,Grüne,,")
+    returns = read("region,party,count,valid | a,Labour,300,400 | b,Labour,100,900 | b,Grüne,,")
+    assert values(returns)["b", "Other"] == 0
     assert values(returns)["a", "Other"] == 0.25
     assert returns.rows.groupby("region")["final"].first().fillna(-1).to_dict() == {"a": -1, "b": 0}
 

@@ -10,6 +10,7 @@ from fhcr_dask.core.errors import InputError
 from fhcr_dask.store.panels import panel_hash
 from fhcr_dask.tables.panels import make_panel
 from fhcr_dask.tables.returns import read_returns
+from tests.tables.frames import frame
 
 COUNTS = ["yes", "no"]
 
@@ -17,16 +18,16 @@ COUNTS = ["yes", "no"]
 def country(votes, regions=60, seed=0, size=7.0):
     """Towns in districts of 5, in groups of 15. The first district has one town."""
     random, town = np.random.default_rng(seed), np.arange(regions)
-    frame = pd.DataFrame(
+    towns = pd.DataFrame(
         {"region": [f"town {n:05}" for n in town], "group": town // 15, "district": town // 5}
     )
-    frame.loc[0, "district"] = -1
-    frame = frame.assign(size=random.lognormal(size, 0.7, regions)).merge(
+    towns.loc[0, "district"] = -1
+    towns = towns.assign(size=random.lognormal(size, 0.7, regions)).merge(
         pd.Series(range(votes), name="vote"), how="cross"
     )
-    valid = (frame.pop("size") * random.uniform(0.8, 1.2, len(frame))).astype(int) + 2
-    yes = random.binomial(valid, random.uniform(0.3, 0.7, len(frame)))
-    return frame.assign(yes=yes, no=valid - yes, group="G" + frame["group"].astype(str))
+    valid = (towns.pop("size") * random.uniform(0.8, 1.2, len(towns))).astype(int) + 2
+    yes = random.binomial(valid, random.uniform(0.3, 0.7, len(towns)))
+    return towns.assign(yes=yes, no=valid - yes, group="G" + towns["group"].astype(str))
 
 
 def with_sums(towns, levels, where):
@@ -140,3 +141,17 @@ def test_a_vote_may_be_called_total():
     names = ["Total ban on smoking", "Total"]
     results = pd.DataFrame({"region": "a", "vote": names, "value": 50})
     assert make_panel(results, votes=pd.DataFrame({"vote": names})).votes.tolist() == names
+
+
+def test_one_small_group_with_its_total():
+    rows = "region,group,yes,no | a,N,70,30 | b,N,150,50 | Nord,N,220,80 | c,S,80,20 | d,S,40,60"
+    assert make_panel(frame(rows)).regions.tolist() == ["a", "b", "c", "d"]
+
+
+def test_a_block_of_totals_above_thousands_of_towns(shared_data):
+    file = next(shared_data.glob("swiss-council-2019-2023/raw/*.csv"))
+    key = ["ebene_resultat", "kanton_nummer", "geoLevelName"]
+    panel = make_panel(
+        file, columns={"region": key, "yes": "gueltige_wahlzettel", "valid": "eingelegte_wahlzettel"}
+    )
+    assert (panel.n_regions, panel.valid.sum()) == (2143, 2_604_984)
