@@ -1,6 +1,7 @@
 """A SIMULATION of the full cross: real workers on loopback, whose tasks sleep for their measured time."""
 
 import asyncio
+import gc
 import heapq
 import multiprocessing
 import pickle
@@ -52,7 +53,8 @@ def _serve(address, location):
         async with Worker(address, silence_logs=50, **options) as worker:
             await worker.finished()
 
-    sleepers.costs_in(location)
+    sleepers.warm_up(location)
+    gc.freeze()  # a collection would copy every page that the workers share
     with dask.config.set(SETTINGS):
         asyncio.run(serve())
 

@@ -117,6 +117,11 @@ def costs_in(location):
     return pickle.loads(Storage(location).read(COSTS))
 
 
+def warm_up(location):
+    """Load what is imported on first use, which workers with a core each would do side by side."""
+    write_shard(Storage(location), "warm-up", {("", 1, 1): costs_in(location).cells[0]}, {"": 0.0})
+
+
 @contextmanager
 def _lasting(job, step, paths):
     """The step takes its measured time, and that of loading the models that are new to this worker."""

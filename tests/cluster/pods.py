@@ -38,6 +38,8 @@ class Node:
             "HOME": str(self._processes.folder),
             "TMPDIR": str(self._processes.folder),
         }
+        # This machine's choice of BLAS kernels decides the last bits.
+        image |= {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
         process = self._processes.start(*command, env=image | variables)
         self._kubernetes.set_status(pod, phase="Running")
         return process
