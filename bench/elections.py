@@ -1,7 +1,9 @@
-"""Elections: accuracy in four countries, and the speed of an update and of the plain methods."""
+"""Elections: a live update (wall seconds), and backtests of the plain methods (CPU seconds)."""
 
-import logging
+import runpy
+import time
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,10 @@ import fhcr_dask
 from bench.live import update_seconds
 from bench.measure import DATA, fresh, row
 from fhcr_dask.sources.synthetic_election import synthetic_election
-from tests.election_jobs import job
+from tests.election_jobs import RIDGE, job, run, study_of
+
+BASELINE = DATA.parent / "baseline/elections.py"
+TRIALS, BASELINE_TRIALS = 60, 12
 
 
 def returns_of(election, known):
@@ -56,11 +61,42 @@ def growth(folder):
     row("an update of 30,000 regions over one of 3,000", times[1] / times[0], "x", most=15, detail=detail)
 
 
+def cpu_seconds(work, *arguments):
+    began = time.process_time()
+    return work(*arguments), time.process_time() - began
+
+
+def plain_methods(folder):
+    """The script's trials are all alike, so its time for 60 is extrapolated from two shorter runs."""
+    script, (ours, theirs) = runpy.run_path(str(BASELINE))["errors"], np.zeros((2, 2))
+    for name in RIDGE:
+        study, reading = cpu_seconds(
+            study_of, job(name, DATA, folder, ["Swing", "Transfers"], False, trials=TRIALS)
+        )
+        ours += reading, cpu_seconds(run, study)[1]
+        files, stages = Path(study.grid.file.data.results).parent, study.series[0].n_known
+        for vote in study.tested.votes.tolist():
+            first, more = (cpu_seconds(script, files, vote, stages, n)[1] for n in (1, 1 + BASELINE_TRIALS))
+            each = (more - first) / BASELINE_TRIALS
+            theirs += first - each, TRIALS * each
+    detail = f"{ours[1]:.1f} s against {theirs[1]:.1f} s"
+    row(
+        "Swing and Transfers, 60 trials, against a plain script",
+        theirs[1] / ours[1],
+        "x",
+        least=3,
+        detail=detail,
+    )
+    detail = f"{ours.sum():.1f} s against {theirs.sum():.1f} s"
+    row("  with reading and checking the files", theirs.sum() / ours.sum(), "x", detail=detail)
+
+
 def main():
-    logging.disable(logging.WARNING)
     with fresh() as folder:
         growth(folder)
         if not (DATA / "czechia-2017-2021").is_dir():
             print("  (the elections are not in FHCR_TEST_DATA, so the rest is left out)")
             return
         czechia(folder)
+        if BASELINE.exists():
+            plain_methods(folder)

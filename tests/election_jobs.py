@@ -2,7 +2,6 @@
 
 import tomllib
 
-import numpy as np
 import pandas as pd
 import tomli_w
 
@@ -34,24 +33,25 @@ def job(name, data, folder, methods, seats=True, **protocol):
     return path
 
 
-def scores(path):
-    """A row for each method, stage, trial and vote, computed in this process."""
+def study_of(path):
     grid = read_grid(path)
-    panel = load_panel(grid.file.data, grid.folder, Storage(path.parent))
-    study = Study(grid, panel)
+    return Study(grid, load_panel(grid.file.data, grid.folder, Storage(path.parent)))
+
+
+def run(study):
+    """All its cells, computed in this process as a worker would."""
     [backtest] = study.backtests.values()
     methods = {each.configuration.label: (each.configuration.model, each.n_known) for each in study.series}
     trials = study.series[0].trials
-    cells, failures = run_trials(
-        backtest, lambda votes: Training(panel.select(slice(votes))), methods, trials
-    )
+    cells, failures = run_trials(backtest, lambda votes: Training(study.panel.before(votes)), methods, trials)
     assert not failures
-    votes = panel.votes[backtest.tested]
+    return cells
+
+
+def scores(path):
+    """A row for each method, stage, trial and vote."""
+    study = study_of(path)
     return pd.concat(
-        pd.DataFrame(cell.scores).assign(method=method, n_known=n_known, vote=votes)
-        for (method, n_known, _), cell in cells.items()
+        pd.DataFrame(cell.scores).assign(method=method, n_known=n_known, vote=study.tested.votes)
+        for (method, n_known, _), cell in run(study).items()
     )
-
-
-def geometric_mean(ratios):
-    return np.exp(np.log(list(ratios)).mean())

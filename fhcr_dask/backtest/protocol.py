@@ -1,7 +1,8 @@
 """The protocol: which votes train, which regions are known, and which are scored."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -23,6 +24,7 @@ from fhcr_dask.counting.screened import Screened
 from fhcr_dask.decisions.calls import CALL_AT
 from fhcr_dask.decisions.seat_law import SeatLaw
 
+_TIMED_ORDERS = ("recorded", "lent")
 _USUAL_N_KNOWN = (1, 5, 10, 50, 100, 500, 1000)
 
 
@@ -71,10 +73,28 @@ class Case:
 
     batch: Batch
     n_known: int
-    count: Count
+    truth: Panel  # the batch's, as the training sees it
+    known: Array
     evaluated: Array
-    answers: Array  # evaluated x votes
     screened: Screened | None = None  # of a snapshot
+
+    @cached_property
+    def count(self) -> Count:
+        return reveal(self.truth, self.known) if self.screened is None else self.screened.count
+
+    @cached_property
+    def answers(self) -> Array:
+        """Evaluated x votes."""
+        return self.truth.values[self.evaluated]
+
+    @cached_property
+    def question(self) -> Hashable | None:
+        """The same in any trial that asks the same, as trials in a recorded order often do; else None."""
+        if self.batch.setting.order not in _TIMED_ORDERS:
+            return None
+        role = np.zeros(self.truth.n_regions, np.int8)
+        role[self.known], role[self.evaluated] = 1, 2
+        return self.batch, hashlib.sha256(role).digest()
 
     @property
     def evidence(self) -> Evidence:
@@ -117,6 +137,7 @@ class Backtest:
         """`laws` say, by vote, how the seats of an election are filled."""
         self.panel, self.setting = panel, setting
         self.tested = tested_votes(panel, setting)
+        self.answers: dict[Hashable, Any] = {}  # by method and `Case.question`
         self._check_inputs()
         if setting.order == "lent":
             panel = replace(panel, arrivals=lent_arrivals(panel, self.tested))
@@ -125,7 +146,7 @@ class Backtest:
         for vote in self.tested.tolist():
             is_alone = panel.parties is not None or snapshots is not None
             pattern = bytes(str(vote), "ascii") if is_alone else present[:, vote].tobytes()
-            if setting.order in ("recorded", "lent") and panel.arrivals is not None:
+            if setting.order in _TIMED_ORDERS and panel.arrivals is not None:
                 pattern += panel.arrivals[:, vote].tobytes()
             alike[self._training_votes(vote), pattern].append(vote)
         self.batches: dict[int, list[Batch]] = defaultdict(list)  # by the number of training votes
@@ -201,13 +222,14 @@ class Backtest:
             order = reveal_order(self.setting.order, training, draw, arrivals)
             order = order[batch.present[order]]
             evaluated = order[batch.most_known :]
-            answers = truth.values[evaluated]
+            if self.setting.order in _TIMED_ORDERS:
+                evaluated = np.sort(evaluated)  # so that equal questions get the same scores, to the bit
             for n in n_known:
-                yield Case(batch, n, reveal(truth, order[:n]), evaluated, answers)
+                yield Case(batch, n, truth, order[:n], evaluated)
 
 
 def _snapshot_case(batch: Batch, stage: int, screened: Screened) -> Case:
     """The regions that are not complete are scored; once there is none, all are."""
     is_open = batch.present & (screened.count.state != State.COMPLETE)
     evaluated = np.flatnonzero(is_open if is_open.any() else batch.present)
-    return Case(batch, stage, screened.count, evaluated, batch.truth.values[evaluated], screened)
+    return Case(batch, stage, batch.truth, screened.count.evidence.known, evaluated, screened)

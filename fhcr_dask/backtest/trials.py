@@ -5,6 +5,7 @@ import traceback
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,14 @@ from fhcr_dask.core.method import Method, Training
 from fhcr_dask.core.orders import trial_draws
 from fhcr_dask.counting.doubts import doubted_totals
 
+_MOST_RECALLED = 20_000
+
+
+class Answer(NamedTuple):
+    scores: Arrays
+    by_group: Array
+    seconds: float
+
 
 @dataclass
 class Cell:
@@ -27,12 +36,13 @@ class Cell:
     by_group: list[Array] = field(default_factory=list)
     seconds: float = 0.0
 
-    def add(self, columns: Array, scores: Arrays, by_group: Array) -> None:
-        for name, values in scores.items():
+    def add(self, columns: Array, answer: Answer) -> None:
+        for name, values in answer.scores.items():
             if name not in self.scores:
                 self.scores[name] = np.full(self.votes, np.nan)
             self.scores[name][columns] = values
-        self.by_group.append(by_group)
+        self.by_group.append(answer.by_group)
+        self.seconds += answer.seconds
 
     def group_errors(self) -> Array:
         """Each group's mean absolute error over the votes in which it took part."""
@@ -65,7 +75,8 @@ def run_trials(
                     if case.n_known in wanted and key not in failures:
                         shared = method if method in bootstraps else getattr(method, "bootstrap", None)
                         try:
-                            _answer(training, method, shared, case, cells[key, case.n_known, trial])
+                            answer = _recalled(backtest, training, method, shared, case)
+                            cells[key, case.n_known, trial].add(case.batch.columns, answer)
                         except WorkError:
                             raise
                         except (Exception, SystemExit) as error:
@@ -73,17 +84,27 @@ def run_trials(
     return {place: cell for place, cell in cells.items() if place[0] not in failures}, failures
 
 
-def _answer(training: Training, method: Method, bootstrap: Method | None, case: Case, cell: Cell) -> None:
-    if bootstrap:
-        cell.seconds += case.evidence.once(_bootstrap_seconds, training, bootstrap)
+def _recalled(
+    backtest: Backtest, training: Training, method: Method, bootstrap: Method | None, case: Case
+) -> Answer:
+    """A question that an earlier trial asked of the method, in any task of this process, is not put again."""
+    asked = method, case.question
+    answer = backtest.answers.get(asked) or _answer(training, method, bootstrap, case)
+    if case.question is not None and len(backtest.answers) < _MOST_RECALLED:
+        backtest.answers[asked] = answer
+    return answer
+
+
+def _answer(training: Training, method: Method, bootstrap: Method | None, case: Case) -> Answer:
+    seconds = case.evidence.once(_bootstrap_seconds, training, bootstrap) if bootstrap else 0.0
     began = time.thread_time()
     if case.screened is None:
         prediction = (training.shared if method is bootstrap else training.predict)(method, case.evidence)
-        cell.add(case.batch.columns, *score(training, case, prediction))
+        scores = score(training, case, prediction)
     else:
         totals = doubted_totals(training, method, case.screened)
-        cell.add(case.batch.columns, *score(training, case, totals.prediction, totals.doubts))
-    cell.seconds += time.thread_time() - began
+        scores = score(training, case, totals.prediction, totals.doubts)
+    return Answer(*scores, seconds + time.thread_time() - began)
 
 
 def _bootstrap_seconds(evidence: Evidence, training: Training, bootstrap: Method) -> float:

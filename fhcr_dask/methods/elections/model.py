@@ -21,7 +21,7 @@ from fhcr_dask.methods.elections.spread import SeparateVotes, VoteSpread
 from fhcr_dask.methods.elections.swing import as_shares
 
 _LEAST_SHARE = 1e-6
-_LASTING = 0.6  # the part of the last election's departures that is expected to recur
+_LASTING = 0.8  # the part of the last election's departures that is expected to recur
 _REPLAYED = 1200  # regions of the last election, at most
 _SAMPLED = 200  # regions that stand for all, where a rough variance will do
 

@@ -85,7 +85,8 @@ class Transfers(Method):
         earlier = training.once(earlier_vote, None if ballot is None else tuple(ballot.parties.tolist()))
         if evidence.valid is not None:
             weights = weights / (weights + _FULL_WEIGHT)
-        standing = None if ballot is None or ballot.standing.all() else ballot.standing
+        is_uniform = ballot is not None and np.delete(ballot.standing, evidence.absent, 0).all()
+        standing = None if ballot is None or is_uniform else ballot.standing
         nows = [evidence.values] if ballot else [np.column_stack([yes, 1 - yes]) for yes in evidence.values.T]
         by_vote = zip(nows, np.broadcast_to(weights.T, (len(nows), len(weights))), strict=True)
         return earlier, [self._fit(earlier, standing, evidence.known, *vote) for vote in by_vote]
