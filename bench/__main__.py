@@ -18,6 +18,7 @@ PARTS = (
     "best",
     "live",
     "elections",
+    "partial",
     "loading",
 )
 

@@ -98,7 +98,9 @@ class Ledger(Memo):
         else:
             self.counted = np.where(has_votes, count.valid, 0)
             if is_partial.any():
-                expected = np.where(stated >= LEAST_STATED, _ratio(self.counted, stated), expected)
+                expected = np.where(
+                    is_partial & (stated >= LEAST_STATED), _ratio(self.counted, stated), expected
+                )
         self.amount, rows = np.zeros(count.values.shape), np.flatnonzero(count.has_votes)
         self.amount[rows] = self.counted.take(rows, 0) * count.values.take(rows, 0)
         self.out = np.maximum(expected - self.counted, _LEAST_OUT * self.counted) * count.is_open[:, None]
@@ -178,13 +180,18 @@ class Totals(Memo):
         if is_modelled.any():
             quantiles[:, is_modelled] = self.prediction.uncertainty.regions(levels, rows[is_modelled])
         quantiles = self.final_values(self.outcome.clipped(quantiles, quantiles), rows)
+        if (spread := self.prediction.out_spread) is not None and spread.any():
+            spread = np.pad(spread, ((0, len(self.count.state) - len(spread)), (0, 0)))[rows]
+            quantiles = self.outcome.clipped(
+                _stretched(quantiles, self.final_values(centre, rows), levels, spread)
+            )
         if not self.doubts:
             return quantiles
         return self.outcome.clipped(self._widened(quantiles, self.final_values(centre, rows), levels, rows))
 
     def _widened(self, quantiles: Array, centre: Array, levels: Array, rows: Array) -> Array:
         """Normal errors add in quadrature. For any other doubt, an interval spans both of its readings."""
-        deviations = np.array([NormalDist().inv_cdf(level) for level in levels.tolist()])[:, None, None]
+        deviations = _deviations(levels)
         side, reach = np.sign(deviations), np.abs(quantiles - centre)
         variance = sum(np.square(doubt.change[rows]) for doubt in self.doubts if doubt.chance is None)
         reach = np.sqrt(np.square(reach) + np.square(deviations) * variance)
@@ -192,6 +199,15 @@ class Totals(Memo):
             if doubt.chance is not None:
                 reach += np.maximum(side * doubt.change[rows], 0)
         return centre + side * reach
+
+
+def _deviations(levels: Array) -> Array:
+    return np.array([NormalDist().inv_cdf(level) for level in levels.tolist()])[:, None, None]
+
+
+def _stretched(quantiles: Array, centre: Array, levels: Array, spread: Array) -> Array:
+    """For a log-normal number of votes still out: a far quantile takes both more votes and a larger lean."""
+    return centre + (quantiles - centre) * np.exp(spread * (0.7 * np.abs(_deviations(levels)) - spread / 2))
 
 
 class Total:

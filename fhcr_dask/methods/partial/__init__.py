@@ -17,7 +17,7 @@ from fhcr_dask.methods.partial.readings import read, votes_per_weight
 from fhcr_dask.methods.partial.remainder import remainder
 from fhcr_dask.methods.partial.spread import PartialSpread
 
-_NEGLIGIBLE = 0.003  # of the votes in the complete regions, and of those in the open ones
+_MANY_CELLS, _NEGLIGIBLE = 25_000, 0.03  # regions x columns; of the votes in the complete regions
 
 
 def with_partial_counts(training: Training, evidence: Evidence, prediction: Prediction) -> Prediction:
@@ -58,14 +58,14 @@ def with_partial_counts(training: Training, evidence: Evidence, prediction: Pred
 
 
 def _is_worth_reading(training: Training, evidence: Evidence) -> bool:
-    """Not if nothing states a part, and the few regions that look short are lost among the others."""
+    """Among thousands of precincts a few always look short, which is no reason to double an update's time."""
     partial = evidence.partial
     if len(evidence.provisional) or partial is None:
         return bool(len(evidence.provisional))
+    if np.isfinite(partial.part).any() or evidence.n_regions * evidence.n_columns < _MANY_CELLS:
+        return True
     usual = training.once(usual_turnout)
-    complete = usual[evidence.known].sum()
-    matters = usual[partial.rows].sum() >= _NEGLIGIBLE * min(complete, usual.sum() - complete)
-    return bool(matters or np.isfinite(partial.part).any())
+    return bool(usual[partial.rows].sum() >= _NEGLIGIBLE * usual[evidence.known].sum())
 
 
 def _columns(

@@ -7,6 +7,7 @@ import pytest
 
 from fhcr_dask.core.count import State
 from fhcr_dask.core.method import Training
+from fhcr_dask.core.prediction import Prediction
 from fhcr_dask.core.totals import INTERVAL, Totals, summed
 from fhcr_dask.methods.best import Best
 from fhcr_dask.sources.synthetic import synthetic_country
@@ -139,3 +140,15 @@ def test_a_history_of_shares_alone_will_do(has_counts):
     nation = totals_of(training, counted_to(counts, 0.8 * (np.arange(200) > 9))).at("nation")
     assert nation.part_out[0, 0] == pytest.approx(1 - 0.8 * truth.weights[10:].sum(), abs=0.02)
     assert nation.estimate[0, 0] == pytest.approx(truth.weights @ truth.values[:, 0], abs=0.005)
+
+
+def test_a_method_that_ignores_partial_counts_has_their_votes_in_its_totals(vote):
+    training, truth = vote
+    part = np.array([1, 0.25, 0])[np.arange(truth.n_regions) % 3]
+    count = counted_to(truth, part, 0.1)
+    guess = truth.outcome.possible(np.full(truth.values.shape, 0.3))
+    last = training.panel.valid[:, -1]
+    final = np.where(part > 0, truth.valid[:, 0], last * truth.valid[part == 1].sum() / last[part == 1].sum())
+    amount = (part * final) @ np.nan_to_num(count.values) + ((1 - part) * final) @ guess
+    estimate = Totals(training, count, Prediction(guess)).at("nation").estimate[0]
+    np.testing.assert_allclose(estimate, amount / final.sum())
