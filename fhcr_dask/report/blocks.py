@@ -1,6 +1,7 @@
 """The sections that show the summary block by block: each metric against N_k, and heat maps."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,10 +21,6 @@ FEW_ROWS, MOST_STAGES = 40, 12
 _MOST_METHODS, _MOST_LINKS = 40, 24
 
 
-def stage_headings(n_known: Iterable[int]) -> list[str]:
-    return [f"N_k = {n:,}" for n in n_known]
-
-
 def lines_table(
     name: str,
     title: str,
@@ -35,13 +32,13 @@ def lines_table(
 ) -> FigureTable:
     """`cells` holds a row for each of these lines."""
     rows = [[TableCell(layout.names[line]), *row] for line, row in zip(lines.tolist(), cells, strict=True)]
-    return FigureTable(name, title, ["Configuration", *stage_headings(layout.n_known)], rows, data, 1, note)
+    return FigureTable(name, title, ["Configuration", *layout.headings.values()], rows, data, 1, note)
 
 
 def metric_figure(name: str, title: str, layout: Layout, lines: list[int], metric: str, note: str) -> Figure:
     points, target = layout.curves(lines, metric, f"{metric}_low", f"{metric}_high"), target_of(metric)
     axis = capital(title_of(metric, layout.in_points)) if target is None else "Coverage, in percent"
-    spec = charts.curves(points, axis, target, layout.numbers_snapshots)
+    spec = charts.curves(points, axis, target)
     total = int(np.isfinite(layout[metric]).any(1).sum())
     cut = f"{len(lines)} of {total:,} configurations are drawn. " * (len(lines) < total)
     return Figure(name, title, spec, f"{cut}{charts.on_bands(points)} {note}")
@@ -83,7 +80,10 @@ def _error_group(results: RunResults, block: Block, layout: Layout, metric: str)
     note = f"{cut}{protocol} {results.resampled(design)}"
     table = lines_table(name, title, layout, layout.figures(metric, listed), listed, data, note)
     choice = {BLOCK: block["name"], METRIC: metric_option(metric)}
-    return Group([figure, table], choice, terms=metric_terms(metric))
+    figures = [figure]
+    if layout.progress is not None:
+        figures.append(replace(figure, name=f"{name}-by-time", spec=charts.by_time(figure.spec)))
+    return Group([*figures, table], choice, terms=metric_terms(metric))
 
 
 def heat_maps(layouts: list[tuple[Block, Layout]]) -> Section | None:
@@ -114,10 +114,12 @@ def _heat_maps(block: Block, layout: Layout) -> Iterator[Group]:
     if len(methods) == 1:
         stages = charts.spaced(len(cube), MOST_STAGES)
         by_links = cube[stages, 0].T, best[stages], tied[stages, 0].T
-        spec = charts.heat_map(across, stage_headings(layout.n_known[stages]), *by_links)
+        spec = charts.heat_map(across, [layout.headings[n] for n in layout.n_known[stages]], *by_links)
         yield Group([Figure(name, f"{title}, for {methods[0]}", spec, note)], {BLOCK: block["name"]})
         return
     for at in charts.spaced(len(cube), MOST_STAGES):
         n, spec = layout.n_known[at], charts.heat_map(down, across, cube[at], best[at], tied[at])
-        figure = Figure(f"{name}-{n}", f"{title}, at N_k = {n:,}", spec, note)
-        yield Group([figure], {BLOCK: block["name"], STAGE: f"{n:,}"}, is_first=at == (len(cube) - 1) // 2)
+        figure = Figure(f"{name}-{n}", f"{title}, at {layout.headings[n]}", spec, note)
+        yield Group(
+            [figure], {BLOCK: block["name"], STAGE: layout.stages[n]}, is_first=at == (len(cube) - 1) // 2
+        )

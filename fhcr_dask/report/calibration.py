@@ -13,7 +13,8 @@ from fhcr_dask.report.layout import Layout
 from fhcr_dask.report.words import stages
 
 _LEVELS, _STATED = (50, 70, 90), 90
-_PLACES = {"": "Regions", "national_": "The national result", "seat_": "Seats"}  # by their metrics' prefix
+# By the prefix of their metrics
+_PLACES = {"": "Regions", "national_": "The national result", "group_": "Groups", "seat_": "Seats"}
 _VAGUE = 30  # an interval of coverage that is this wide decides nothing
 
 

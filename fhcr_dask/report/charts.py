@@ -91,19 +91,29 @@ def on_bands(points: pd.DataFrame) -> str:
     )
 
 
-def curves(points: pd.DataFrame, title: str, target: float | None = None, of_snapshots: bool = False) -> Spec:
+def _stage_axis(points: pd.DataFrame) -> Spec:
+    if "percent_counted" in points:
+        return _number("percent_counted", "Votes counted, in percent", nice=False, padding=8)
+    ticks = {"values": np.unique(points["N_k"]).tolist(), "format": ",d", "labelOverlap": "greedy"}
+    axis = ticks | {"grid": False, "labelFlush": False}
+    return _number("N_k", "Known regions, N_k", type="symlog", nice=False, padding=8) | {"axis": axis}
+
+
+def by_time(spec: Spec) -> Spec:
+    """The same `curves` of snapshots by their times, evenly spaced, since a night's last come days later."""
+    ticks = {"labelExpr": "utcFormat(toDate(datum.value), '%d %b %H:%M')", "labelOverlap": "greedy"}
+    x = {"field": "time", "type": "ordinal", "title": "Snapshot, in UTC", "axis": ticks | {"labelAngle": 0}}
+    layers = [
+        layer | {"encoding": layer["encoding"] | {"x": x}} if "x" in layer["encoding"] else layer
+        for layer in spec["layer"]
+    ]
+    return spec | {"layer": layers}
+
+
+def curves(points: pd.DataFrame, title: str, target: float | None = None) -> Spec:
     """From the columns method, N_k, value, low and high. A band far beyond the values ends in an arrow."""
-    steps, reach = np.unique(points["N_k"]).tolist(), _reach(points)
-    across, scale = ("Snapshot, N_k", "linear") if of_snapshots else ("Known regions, N_k", "symlog")
-    x = _number("N_k", across, type=scale, nice=False, padding=8)
-    x["axis"] = {
-        "values": steps,
-        "format": ",d",
-        "grid": False,
-        "labelOverlap": "greedy",
-        "labelFlush": False,
-    }
-    band = {"type": "area", "opacity": 0.11} if len(steps) > 1 else {"type": "rule"}
+    x, reach = _stage_axis(points), _reach(points)
+    band = {"type": "area", "opacity": 0.11} if points["N_k"].nunique() > 1 else {"type": "rule"}
     colour, shape = (_named("method", points["method"].unique()) for _ in range(2))
     y, tips = _number("value", title), _tips(*points)
     ends = {

@@ -25,7 +25,7 @@ def _choices(standings: Standings) -> list[int]:
 def _at_stage(standings: Standings, n_known: int, table: FigureTable) -> Group:
     is_middle = n_known == standings.middle_n_known
     named = table if is_middle else replace(table, name=f"{table.name}-{n_known}")
-    return Group([named], {STAGE: f"{n_known:,}"}, is_first=is_middle)
+    return Group([named], {STAGE: standings.layout.stages[n_known]}, is_first=is_middle)
 
 
 def one_stage(standings: Standings) -> Section:

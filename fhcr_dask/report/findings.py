@@ -52,8 +52,8 @@ class Standings:
         return f"{capital(str(self.contest.design))}."
 
     def at(self, n_known: int) -> str:
-        if self.contest.design.order == "snapshots":
-            return f"at snapshot {n_known:,}"
+        if self.layout.progress is not None:
+            return f"at {self.layout.stages.get(n_known, f'snapshot {n_known}')}"
         return f"with {counted(n_known, 'region')} known"
 
     def title(self, metric: str) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import Self
 
@@ -51,9 +52,25 @@ class Layout:
         return np.unique(self.rows["n_known"])
 
     @cached_property
-    def numbers_snapshots(self) -> bool:
-        """Whether N_k is the number of a snapshot, and not of known regions."""
-        return self.rows["order" if "order" in self.rows else "design"].iloc[0].startswith("snapshots")
+    def progress(self) -> pd.DataFrame | None:
+        """If N_k numbers snapshots, the time and the percentage counted of each."""
+        if "time" not in self.rows or self.rows["time"].isna().any():
+            return None
+        return self.rows.groupby("n_known")[["time", "percent_counted"]].first()
+
+    @cached_property
+    def stages(self) -> dict[int, str]:
+        """For each N_k, its number or its snapshot's time in UTC and part counted."""
+        if self.progress is None:
+            return {n: f"{n:,}" for n in self.n_known.tolist()}
+        return {
+            n: f"{datetime.fromisoformat(time):%d %b %H:%M}, {math.floor(percent + 1e-6)}% (#{n})"
+            for n, time, percent in self.progress.itertuples()
+        }
+
+    @cached_property
+    def headings(self) -> dict[int, str]:
+        return {n: f"N_k = {stage}" if self.progress is None else stage for n, stage in self.stages.items()}
 
     @cached_property
     def _columns(self) -> Array:
@@ -96,6 +113,8 @@ class Layout:
         values, low, high = (self[column][lines] for column in columns)
         found = rows, steps = np.nonzero(np.isfinite(values))
         points = {"method": [self.names[lines[row]] for row in rows], "N_k": self.n_known[steps]}
+        if self.progress is not None:
+            points |= {name: self.progress[name].to_numpy()[steps] for name in self.progress}
         return pd.DataFrame(points | {"value": values[found], "low": low[found], "high": high[found]})
 
     def figures(self, metric: str, lines: Array | slice = slice(None)) -> list[list[TableCell]]:

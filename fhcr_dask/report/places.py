@@ -3,7 +3,7 @@
 import pandas as pd
 
 from fhcr_dask.report import charts
-from fhcr_dask.report.blocks import LABELS, stage_headings
+from fhcr_dask.report.blocks import LABELS
 from fhcr_dask.report.diagnostics import HARDEST, hardest, names_of
 from fhcr_dask.report.exhibits import Figure, FigureTable, Group, Section, TableCell
 from fhcr_dask.report.findings import Standings
@@ -19,7 +19,7 @@ def group_error(standings: Standings) -> Section | None:
     own = standings.results.run.table("groups").merge(
         rows.loc[rows["configuration"] == standings.leader, keys]
     )
-    errors = own.pivot_table("mae", "group", "n_known")
+    errors = own[own["n_known"].isin(standings.own_n_known)].pivot_table("mae", "group", "n_known")
     errors = errors.loc[errors.mean(axis=1).sort_values(ascending=False, kind="stable").index]
     leader, places = standings.layout.names[0], decimals(errors.to_numpy())
     cells = [
@@ -27,7 +27,7 @@ def group_error(standings: Standings) -> Section | None:
         for group, line in zip(errors.index, errors.to_numpy().tolist(), strict=True)
     ]
     title = f"{capital(standings.title('group_mae'))}, for {leader}"
-    header = ["Group", *stage_headings(errors.columns)]
+    header = ["Group", *(standings.layout.headings[n] for n in errors.columns)]
     table = FigureTable("groups", title, header, cells, own, 1, standings.protocol)
     return Section(
         "Error by group", f"How far {leader} missed each group, the hardest first.", [Group([table])]

@@ -67,7 +67,8 @@ def reasons(standings: Standings) -> Iterator[str]:
 
 def _shared(standings: Standings) -> Array:
     """The N_k that the leader and the runner-up both have."""
-    return np.isfinite(standings.layout["value"][[0, standings.lead.rivals[0]]]).all(0)
+    values = standings.layout["value"]
+    return np.isfinite(values[0] + values[standings.lead.rivals[0]])
 
 
 def _means(standings: Standings) -> list[float]:

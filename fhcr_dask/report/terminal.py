@@ -10,7 +10,7 @@ from fhcr_dask.report.layout import Layout
 from fhcr_dask.report.words import decimals, one_line, title_of
 from fhcr_dask.store.runs import Run
 
-MOST_ROWS = 40
+MOST_ROWS, _MOST_ACROSS = 40, 8
 _SIGNS = {"best": "*", "tied": "~", "": " "}
 
 
@@ -72,6 +72,11 @@ def _table(title: str, layout: Layout, cells: list[list[str]], order: Array, not
     above = "; ".join(filter(None, [", ".join(shared), *cut, *notes]))
     labels = heads[names].to_numpy()
     body = [[*map(one_line, labels[line]), *cells[line]] for line in order[:MOST_ROWS].tolist()]
+    if layout.progress is not None:  # a night has dozens of snapshots, so they go down
+        columns = [[" / ".join(filter(None, row[: len(names)])), *row[len(names) :]] for row in body]
+        turned = zip(["UTC, counted", *layout.stages.values()], *columns[:_MOST_ACROSS], strict=True)
+        more = f"the first {_MOST_ACROSS} of {len(cells)} configurations" * (len(cells) > _MOST_ACROSS)
+        return "\n".join(filter(None, [one_line(title), more or above, aligned([*turned], 1)]))
     header = [*names, *(f"{'N_k=' * (place == 0)}{n} " for place, n in enumerate(layout.n_known))]
     return "\n".join(filter(None, [one_line(title), above, aligned([header, *body], len(names))]))
 

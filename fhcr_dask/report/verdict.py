@@ -54,7 +54,7 @@ def _figures(standings: Standings, lines: list[int], suffix: str) -> Iterator[Fi
     layout, title = standings.layout, capital(standings.title(standings.metric))
     points = layout.curves(lines, "value", "value_low", "value_high")
     note = f"{charts.on_bands(points)} {standings.protocol}"
-    spec = charts.curves(points, title, None, layout.numbers_snapshots)
+    spec = charts.curves(points, title)
     yield Figure(f"leaders{suffix}", "Error of the leading methods", spec, note)
     if len(lines) > 1:
         near = lines[:-1] if len(lines) > 2 and layout.heads["method"].iloc[lines[-1]] == "BIAS" else lines
@@ -63,7 +63,7 @@ def _figures(standings: Standings, lines: list[int], suffix: str) -> Iterator[Fi
         yield Figure(
             f"gaps{suffix}",
             "Distance from the best at each N_k",
-            charts.curves(points, title, 0, layout.numbers_snapshots),
+            charts.curves(points, title, 0),
             f"{note} {standings.protocol}" if points["low"].lt(points["high"]).any() else standings.protocol,
         )
 
@@ -75,7 +75,7 @@ def _by_n_known(standings: Standings, suffix: str) -> FigureTable:
     for column, line in enumerate((layout["is_baseline"] == 1).argmax(0)):
         at, others = (line, column), np.isfinite(values[:, column]).sum() - 1
         texts = [
-            f"{layout.n_known[column]:,}",
+            layout.stages[layout.n_known[column]],
             layout.names[line],
             f"{values[at]:.{places}f}",
             f"{low[at]:.{places}f} to {high[at]:.{places}f}" if np.isfinite(low[at]) else "-",

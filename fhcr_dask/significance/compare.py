@@ -120,10 +120,12 @@ class Contest:
             comparisons = max(len(rows) - len(set(baselines)), 1)
         low, high = figures.limits(alone.mean, alone)
         names = np.array(labels(rows), object)
+        progress = ["time", "percent_counted"] if self.design.order == "snapshots" else []
+        named = ["run", "method", "links", "bootstrap", "retrain", *progress, "n_known"]
         table = pd.DataFrame(
             {
                 "design": str(self.design),
-                **rows[["run", "method", "links", "bootstrap", "retrain", "n_known"]].reset_index(drop=True),
+                **rows[named].reset_index(drop=True),
                 "metric": figures.metric,
                 "value": alone.mean,
                 "value_low": low,

@@ -16,7 +16,8 @@ METRICS = {
     "rmse": Metric(
         "RMSE",
         POINTS,
-        "Root mean squared error: the typical miss in a region, among the last tenth of them to report.",
+        "Root mean squared error: the typical miss in a region, among the last tenth to report "
+        "or, in snapshots, those still counting.",
     ),
     "national_mae": Metric(
         "national mean absolute error",

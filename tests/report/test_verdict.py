@@ -11,7 +11,9 @@ from scipy import stats
 
 import fhcr_dask
 from fhcr_dask.report import charts
+from fhcr_dask.report.terminal import summary_tables
 from fhcr_dask.report.vega import svg_of
+from tests.backtest.test_snapshots import night  # noqa: F401
 
 pytestmark = pytest.mark.xdist_group("report")
 
@@ -63,9 +65,9 @@ def test_an_election_lists_its_winning_party(election):
 
 
 def test_one_real_night_shows_no_difference_to_be_real(election):
-    night = election.summary.query("block == 'night'")
-    assert night["rmse_low"].isna().all()
-    assert night["rmse_tied"].all()
+    rows = election.summary.query("block == 'night'")
+    assert rows["rmse_low"].isna().all()
+    assert rows["rmse_tied"].all()
     assert fhcr_dask.compare(election, blocks="night")["tied"].all()
     assert any("One vote in one order cannot show" in line for line in headlines(election))
 
@@ -97,3 +99,15 @@ def test_small_runs_claim_no_more_than_they_show(submit, tmp_path, words):
     run = submit(ODD_RUNS[words])
     assert words in headlines(run)[0]
     assert "svg" in set(fhcr_dask.write_report(run, export=tmp_path, formats="svg")["format"])
+
+
+def test_snapshots_go_by_their_time_and_the_part_counted(night, tmp_path):  # noqa: F811
+    run = fhcr_dask.submit(night / "grid.toml", workers=1, storage=tmp_path)
+    heading = f"01 May 21:00, {int(run.summary['percent_counted'].iloc[1])}% (#2)"
+    assert f"Every metric at {heading}" in text_of(run)
+    assert "regions known" not in text_of(run)
+    assert heading in list(summary_tables(run))[1]
+    fhcr_dask.write_report(run, export=tmp_path / "exhibits", formats="svg")
+    figures = tmp_path / "exhibits/figures"
+    assert ">Votes counted, in percent<" in (figures / "block-1-rmse.svg").read_text("utf-8")
+    assert ">01 May 21:00<" in (figures / "block-1-rmse-by-time.svg").read_text("utf-8")
