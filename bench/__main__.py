@@ -17,6 +17,7 @@ PARTS = (
     "kernels",
     "best",
     "live",
+    "page",
     "elections",
     "partial",
     "loading",

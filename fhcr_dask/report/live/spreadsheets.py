@@ -3,7 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from fhcr_dask.core.panel import Panel
 from fhcr_dask.report.live.places import Places, Record
+from fhcr_dask.report.live.scripts import Files
+from fhcr_dask.store.text import csv_bytes
+
+
+def flat_file(name: str, table: pd.DataFrame, panel: Panel) -> Files:
+    labelled = table.assign(data=panel.label) if panel.synthetic else table
+    return {f"csv/{name}.csv": csv_bytes(labelled.round(4))}
 
 
 def national_table(votes: list[Record]) -> pd.DataFrame:

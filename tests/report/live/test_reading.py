@@ -2,10 +2,15 @@
 
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import PHONE, SCREENS
+from fhcr_dask import Forecaster, InputError, watch
+from fhcr_dask.core.outcome import QUANTITY
+from fhcr_dask.core.panel import Panel
+from tests.browser import PHONE, SCREENS, open_page
 
 expect.set_options(timeout=15_000)
 MARKUP = "<img src=x onerror=alert(2)>"
@@ -31,8 +36,8 @@ def test_every_screen_is_accessible_and_asks_no_other_host(newsroom, night, scre
 
 def test_a_phone_s_first_screen_gives_every_vote(newsroom, referendum):
     state = referendum["live"]
-    state["votes"][1]["national"] |= {"called": "no", "called_at": state["data_time"]}
-    newsroom.set_up(referendum, votes={state["votes"][0]["vote"]: "Ban on leaf blowers"})
+    state["votes"][1]["national"] |= {"called": "no", "called_at": state["data_time"], "withdrawn": "yes"}
+    newsroom.set_up(referendum, time_zone="UTC", votes={state["votes"][0]["vote"]: "Ban on leaf blowers"})
     newsroom.publish(state)
     with newsroom.visit(width=PHONE, height=664) as visit:
         cards = visit.page.locator(".summary")
@@ -44,7 +49,9 @@ def test_a_phone_s_first_screen_gives_every_vote(newsroom, referendum):
             expect(card).to_contain_text(re.compile(f"{figures}{int(vote['national']['percent_counted'])}%"))
             expect(card).to_contain_text(f"Doubtful returns: {len(vote['flags'])}")
         expect(cards.first).to_contain_text("Ban on leaf blowers")
-        expect(cards.last).to_contain_text("Called: Rejected")
+        expect(cards.last).to_contain_text(
+            re.compile(r"Called 11:10.*Rejected.*An earlier call \(yes\) was withdrawn")
+        )
         doubtful = {row["group"] for row in state["votes"][0]["regions"] if row["flag"]}
         marked = visit.page.locator("#vote-1 .halves button:has(.mark)")
         assert {button.get_attribute("data-place") for button in marked.all()} == doubtful != set()
@@ -106,13 +113,13 @@ def test_any_place_is_found_by_keyboard_with_count_and_forecast_apart(newsroom, 
 
 
 def test_users_text_stays_text(newsroom, election):
-    state, panel = election["live"] | {"problem": MARKUP, "notes": [MARKUP]}, election.panel
+    state, panel = election["live"] | {"problem": MARKUP, "notes": [f"</script>{MARKUP}"]}, election.panel
     hostile = str(panel.region_names[0])
     boundaries = newsroom.squares(
         [str(panel.regions[0])], name=MARKUP, image="http://127.0.0.1:1/", href=MARKUP
     )
     names = {
-        "parties": {"Red": {"name": MARKUP}},
+        "parties": {"Red": {"name": MARKUP, "colour": "#aa0011"}},
         "groups": dict.fromkeys(panel.group_names.tolist(), MARKUP),
     }
     newsroom.set_up(
@@ -124,8 +131,8 @@ def test_users_text_stays_text(newsroom, election):
         page.fill("#query", hostile)
         expect(page.locator("#place h2")).to_contain_text(hostile)
         expect(page.locator("h1")).to_have_text(f"</title>{MARKUP} (synthetic data)")
-        for chart, text in ((".map canvas", hostile), (".seats svg", "")):
-            page.hover(chart)
+        for mark, text in ((".map canvas", hostile), (".seats path[fill='#aa0011']", MARKUP)):
+            page.hover(mark)
             expect(page.locator("#vg-tooltip-element")).to_contain_text(text)
         assert (page.locator("img").count(), visit.errors) == (0, [])
         assert all(url.startswith(newsroom.url) for url in visit.requests)
@@ -170,3 +177,31 @@ def test_each_part_can_be_embedded_alone(newsroom, election):
             expect(page.locator("body")).to_contain_text(re.compile("Live.*synthetic data.*The Office"))
             assert page.locator(".drawing").count() == (part != "groups")
             assert (page.locator("#query").count(), visit.overflows(), visit.errors) == (0, False, [])
+
+
+def test_a_quantity_with_no_groups_or_coordinates(tmp_path):
+    values = np.random.default_rng(0).normal(size=(30, 1)) + np.linspace(-12, -8, 6)
+    panel = Panel(np.arange(30).astype(str), np.array(list("abcdef")), values, QUANTITY)
+    returns = pd.DataFrame({"region": panel.regions[:10], "vote": "g", "value": values[:10, -1] + 1})
+    returns.to_csv(tmp_path / "returns.csv", index=False)
+    history = watch(
+        Forecaster(panel, "Swing", storage=tmp_path), tmp_path / "returns.csv", out=tmp_path / "live", polls=1
+    )
+    with open_page(tmp_path / "live/index.html") as visit:
+        expect(visit.page.locator(".history svg")).to_be_visible()
+        expect(visit.page.locator(".estimate")).to_have_text(f"Forecast{history['estimate'][0]:.4g}")
+        expect(visit.page.locator("#status")).to_contain_text("Updates were stopped")
+        assert not re.search("yes|called|map|null|undefined|NaN", visit.page.inner_text("main"), re.I)
+        assert visit.errors == []
+
+
+def test_a_grid_sets_the_page_even_before_its_feed_answers(tmp_path):
+    page = "[page]\ntitle = 'Wahlsonntag'\nlanguage = 'de'\n"
+    (tmp_path / "grid.toml").write_text(f"[data]\nsource = 'synthetic-election'\n{page}")
+    forecaster = Forecaster.from_grid(tmp_path / "grid.toml", "Swing", storage=tmp_path)
+    with pytest.raises(InputError, match="No snapshot"):
+        watch(forecaster, tmp_path / "missing.csv", out=tmp_path / "live", polls=1)
+    with open_page(tmp_path / "live/index.html") as visit:
+        expect(visit.page).to_have_title("Wahlsonntag (synthetische Daten)")
+        expect(visit.page.locator("#status")).to_contain_text("Noch nichts ausgezählt")
+        assert visit.errors == []

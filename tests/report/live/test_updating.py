@@ -73,6 +73,7 @@ def test_a_copy_of_the_page_alone_keeps_its_first_screen_up_to_date(newsroom, re
     with newsroom.visit() as visit:
         visit.page.route("**/page/**", lambda route: route.fulfill(status=404))
         newsroom.publish(referendum["live"])
+        visit.page.clock.fast_forward(6000)
         expect(visit.page.locator(".estimate b").first).to_have_text(headline(referendum["live"]))
 
 

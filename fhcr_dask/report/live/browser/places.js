@@ -53,8 +53,8 @@ function partiesIn(vote, place) {
     .sort((one, other) => other.estimate - one.estimate);
 }
 
-const isSettled = (place) =>
-  place.status === "counted" || (place.status === "flagged" && place.low === place.high);
+// A return that is in may still be doubted, or grow.
+const isSettled = (place) => ["counted", "flagged"].includes(place.status) && place.low === place.high;
 const partyOf = (vote, id) =>
   vote.parties.find(({ party }) => party === id) ?? { name: id, colour: "#888888" };
 const leaderName = (vote, place) => (place.tied ? say("tie") : partyOf(vote, place.party).name);

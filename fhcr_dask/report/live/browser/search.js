@@ -92,7 +92,9 @@ function placeInVote([vote, place]) {
     { "data-key": vote.address },
     latest.votes.length > 1 && el("h3", vote.title),
     el("p.progress", progress(place)),
-    hasForecast && place.called && el("p", sentence(call, place.called_at && clock(place.called_at))),
+    hasForecast &&
+      place.called &&
+      el("p.progress", sentence(call, place.called_at && clock(place.called_at))),
     isSettled(place) && place.tied && el("p", say("tie")),
     withdrawal(vote, place),
     place.flags.slice(0, FEW_ROWS).map(doubt),

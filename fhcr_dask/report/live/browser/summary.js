@@ -63,15 +63,29 @@ function voteFigures(vote) {
   ];
 }
 
+// The result itself, whatever was called before. Nobody wins a tie.
+function finalWinner(vote) {
+  if (!isElection(vote)) return vote.national.p_pass > 0.5 ? "yes" : "no";
+  const [first, second] = ranked(vote);
+  const measure = hasSeats(vote) ? "seats" : "estimate";
+  return first[measure] === second?.[measure] ? null : first.party;
+}
+
+function outcomeText(vote, winner) {
+  if (winner == null) return say("tie");
+  if (!isElection(vote)) return say(winner === "yes" ? "accepted" : "rejected");
+  return say(hasSeats(vote) ? "most_seats" : "most_votes", { party: partyOf(vote, winner).name });
+}
+
 function verdict(vote) {
-  const { final, called, called_at: time, p_pass: passing } = vote.national;
-  const outcome = (passes) => say(passes ? "accepted" : "rejected");
-  if (final && !isElection(vote)) return el("p.verdict.decided", outcome(passing > 0.5));
-  if (!called) return !final && el("p.verdict", say("not_called"));
-  const lead = say(hasSeats(vote) ? "most_seats" : "most_votes", { party: partyOf(vote, called).name });
-  const winner = isElection(vote) ? lead : outcome(called === "yes");
-  const when = time && !final && el("small", clock(time));
-  return el("p.verdict.decided", final ? winner : say("called", { winner }), when);
+  const { final, called, called_at: time } = vote.national;
+  if (final) return el("p.verdict.decided", outcomeText(vote, finalWinner(vote)));
+  if (!called) return el("p.verdict", say("not_called"));
+  return el(
+    "p.verdict.decided",
+    el("small", say("call"), time && ` ${clock(time)}`),
+    outcomeText(vote, called),
+  );
 }
 
 function warnings(vote) {
