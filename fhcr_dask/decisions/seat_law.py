@@ -29,7 +29,7 @@ class SeatLaw:
     local_threshold: bool = False  # it applies in each district, not in the nation
     others: tuple[str, ...] | None = None
     coalitions: Mapping[str, list[str]] = field(default_factory=dict)
-    past_parties: tuple[str, ...] = ()
+    known_parties: tuple[str, ...] = ()
 
     @property
     def lumps(self) -> tuple[str, ...]:
@@ -46,7 +46,7 @@ class SeatLaw:
 
     def check_parties(self, parties: Iterable[str] = ()) -> None:
         """Refuse a name that is neither among these parties nor in the data."""
-        known = [*parties, *self.past_parties]
+        known = [*parties, *self.known_parties]
         spellings = {party.casefold() for party in known}
         named = {"exempt or thresholds": self.thresholds, "others": self.others or ()}
         named |= {f"coalitions.{name}": members for name, members in self.coalitions.items()}

@@ -76,7 +76,7 @@ def build_law(law: LawSpec, catalog: Catalog, panel: Panel) -> SeatLaw:
         local_threshold=law.threshold_per == "group",
         others=None if law.others is None else tuple(law.others),
         coalitions=law.coalitions,
-        past_parties=tuple(dict.fromkeys([*panel.parties.tolist(), *announced])),
+        known_parties=tuple(dict.fromkeys([*panel.parties.tolist(), *announced])),
     )
 
 

@@ -72,7 +72,7 @@ class Study:
         n_known = self.backtests[setting].checked_n_known(block.n_known)
         self.blocks.append(block.model_copy(update={"n_known": list(n_known)}))
         trials = range(block.first_trial, block.first_trial + block.trials)
-        seats = [(replace(law, coalitions={}, past_parties=())) for law in laws.values()]
+        seats = [(replace(law, coalitions={}, known_parties=())) for law in laws.values()]
         ground = digest(self.data_hash, code_hash(SCORING), asdict(setting), seats)
         for named in configurations:
             configuration = configure(
