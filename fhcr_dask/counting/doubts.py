@@ -10,7 +10,7 @@ from fhcr_dask.core.count import Count, State
 from fhcr_dask.core.method import Method, Training
 from fhcr_dask.core.prediction import Level
 from fhcr_dask.core.totals import Doubt, Totals
-from fhcr_dask.counting.flags import SWAPPED, UNUSUAL
+from fhcr_dask.counting.flags import SWAPPED, UNKNOWN, UNUSUAL
 from fhcr_dask.counting.screened import Screened
 
 # Neither reading of a flagged return gets less, so that a 90% interval holds both.
@@ -33,8 +33,9 @@ def doubted_totals(training: Training, method: Method, screened: Screened) -> To
     likeliest = replace(count, values=np.where(is_swapped, found.if_swapped, count.values))
     plain = Totals(training, count, training.predict(method, likeliest.evidence))
     if not count.is_open.any():
-        doubts = [] if screened.is_confirmed else list(_of_returns(screened, plain, flagged_only=True))
-        return Totals(training, count, plain.prediction, doubts) if _matter(doubts, plain) else plain
+        doubts = [*_of_returns(screened, plain, flagged_only=True), *_of_newcomers(screened, plain)]
+        matter = not screened.is_confirmed and ((found.flag == UNKNOWN).any() or _matter(doubts, plain))
+        return Totals(training, count, plain.prediction, doubts) if matter else plain
     doubts = [
         *_of_returns(screened, plain, flagged_only=False),
         *_of_the_reading(training, method, screened, plain),
@@ -117,7 +118,7 @@ def _of_partial_counts(totals: Totals) -> Iterator[Doubt]:
 
 
 def _of_newcomers(screened: Screened, totals: Totals) -> Iterator[Doubt]:
-    """That those still open differ from their groups, and that the others are open regions renamed."""
+    """That those still open differ from their groups, and that the others repeat known regions."""
     count = totals.count
     is_new = np.arange(len(count.state)) >= count.n_regions
     if (is_awaited := is_new & count.is_open).any():
@@ -125,9 +126,11 @@ def _of_newcomers(screened: Screened, totals: Totals) -> Iterator[Doubt]:
             np.ones(1) if count.ballot is None else _between_leaders(totals.open_mean[is_awaited].mean(0))
         )
         yield Doubt(_NEWCOMER_SPREAD * is_awaited[:, None] * direction)
-    if (is_new & count.has_votes).any() and (count.is_open & ~screened.places.is_listed).any():
-        counted_twice = (is_new & count.has_votes)[:, None]
-        yield Doubt(np.where(counted_twice, totals.at("nation").estimate - count.values, 0), 0.5)
+    may_repeat = (count.is_open & ~screened.places.is_listed).any() | (screened.screening.flag == UNKNOWN)
+    if (counted_twice := is_new & count.has_votes & may_repeat).any():
+        weights, values = totals.ledger.counted + totals.ledger.out, totals.final_values(totals.open_mean)
+        others = np.average(np.nan_to_num(values), 0, weights[:, 0] * ~counted_twice)
+        yield Doubt(np.where(counted_twice[:, None], others - count.values, 0), 0.5)
 
 
 def _between_leaders(shares: Array) -> Array:

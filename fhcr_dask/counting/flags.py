@@ -6,7 +6,7 @@ import numpy as np
 
 from fhcr_dask.core.arrays import Array
 
-SWAPPED, UNUSUAL = "swapped", "unusual"
+SWAPPED, UNUSUAL, UNKNOWN = "swapped", "unusual", "not in the data"
 SLIPPED, TOO_MANY, TOO_FEW = "slipped digit", "more votes than voters", "too few votes"
 
 

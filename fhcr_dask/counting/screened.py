@@ -10,7 +10,8 @@ from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.evidence import PartialCounts
 from fhcr_dask.core.method import Training
 from fhcr_dask.core.panel import NO_GROUP
-from fhcr_dask.counting.flags import SLIPPED, TOO_FEW, TOO_MANY, UNUSUAL, Screening
+from fhcr_dask.core.turnout import usual_turnout
+from fhcr_dask.counting.flags import SLIPPED, TOO_FEW, TOO_MANY, UNKNOWN, UNUSUAL, Screening
 from fhcr_dask.counting.party_flags import screen_parties
 from fhcr_dask.counting.places import Places
 from fhcr_dask.counting.share_flags import screen_shares
@@ -19,6 +20,7 @@ from fhcr_dask.counting.vote_numbers import VoteNumbers, vote_numbers
 
 _SCREENING_VOTES = 3  # that it takes to tell how regions vary
 _UNLISTED = 0.3  # of the regions
+_LARGE = 0.025  # of the nation's votes
 _INSTALMENTS = 3  # so many short returns are no slips: the source reports regions in parts
 
 
@@ -58,6 +60,8 @@ def screened(
         is_overcounted = numbers.is_high & (places.part >= 1) & (places.final != 1)
         found.flag[is_overcounted & (found.flag == "")] = UNUSUAL
 
+    found.flag[_unexplained(training, places, state) & ~is_confirmed] = UNKNOWN
+
     is_impossible = np.isin(found.flag, [SLIPPED, TOO_MANY])
     suspect = is_impossible | (found.flag == TOO_FEW)
     if not (state <= State.PARTIAL).any():
@@ -92,6 +96,17 @@ def _check_listing(training: Training, places: Places) -> None:
         raise InputError(f'the source lists no region of "{names[0]}".')
     if lacking.sum() > _UNLISTED * is_due.sum() + len(places.region) - panel.n_regions:
         raise InputError(f"the source lacks {lacking.sum():,} of the {is_due.sum():,} regions.")
+
+
+def _unexplained(training: Training, places: Places, state: Array) -> Array:
+    """Large newcomers that took no region's place. Such a row may be a subtotal that does not add up."""
+    regions, usual = training.panel.n_regions, training.once(usual_turnout)
+    is_large, has_votes = np.zeros(len(state), bool), places.valid[:regions] > 0
+    if len(state) > regions and has_votes.any():
+        per_vote = usual[has_votes].sum() / places.valid[:regions][has_votes].sum()
+        vacated = usual[(state[:regions] == State.ABSENT) & ~training.once(retired)].sum()
+        is_large[regions:] = per_vote * places.valid[regions:] > _LARGE * usual.sum() + 1.5 * vacated
+    return is_large
 
 
 def _screening(

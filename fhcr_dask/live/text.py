@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fhcr_dask.counting.flags import SLIPPED, SWAPPED, TOO_FEW, TOO_MANY
+from fhcr_dask.counting.flags import SLIPPED, SWAPPED, TOO_FEW, TOO_MANY, UNKNOWN
 from fhcr_dask.report.terminal import aligned
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -159,6 +159,8 @@ def _suspicion(flag: Record) -> str:
             "" if flag["expected_valid"] is None else f", and about {flag['expected_valid']:,.0f} expected"
         )
         return f"{cause}: {flag['valid']:,.0f} votes{usual}"
+    if flag["flag"] == UNKNOWN:
+        return "large, and not in the data: it may be a subtotal"
     if flag["flag"] != SWAPPED:
         return "far from what similar regions suggest"
     if "party" in flag:

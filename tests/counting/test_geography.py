@@ -39,11 +39,18 @@ def test_a_region_with_a_gap_in_the_last_vote_is_still_awaited(truth):
 
 @pytest.mark.parametrize("strict", [True, False])
 def test_a_new_region_is_counted_in_its_group(forecaster, truth, strict):
-    new = pd.DataFrame({"region": ["Harbour"], "vote": "new", "yes": 900, "no": 100, "group": "G1"})
+    new = pd.DataFrame({"region": ["Harbour"], "vote": "new", "yes": 450, "no": 50, "group": "G1"})
     returns = pd.concat([truth.assign(group=town.GROUP), new], ignore_index=True)
     forecast = forecaster.update(returns, strict=strict)
     assert_exact(forecast, returns)
     assert forecast.groups["estimate"][1] == pytest.approx(town.share_of(returns[returns["group"] == "G1"]))
+
+
+def test_a_large_row_that_is_not_in_the_data_keeps_the_count_from_being_final(forecaster, truth):
+    stale = pd.DataFrame({"region": ["Northern Province"], "vote": "new", "yes": 1000, "no": 7000})
+    forecast = forecaster.update(pd.concat([truth, stale]))
+    assert (forecast.national["final"][0], forecast.flags["flag"].tolist()) == (False, ["not in the data"])
+    assert forecast.national["high"][0] == pytest.approx(town.share_of(truth))
 
 
 def test_a_region_counts_in_the_group_that_the_source_now_gives_it(forecaster, truth):

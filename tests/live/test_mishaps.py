@@ -161,4 +161,4 @@ def test_nights_with_random_mishaps_give_no_confident_wrong_answer(towns, tmp_pa
                     finals += 1
                 p_wrong = 1 - national["p_pass"] if result > 50 else national["p_pass"]
                 assert p_wrong <= 0.99 or is_marked, (seed, reported, json.dumps(national))
-    assert finals > 15
+    assert finals >= 10  # or the check of each final would be empty
