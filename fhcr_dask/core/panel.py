@@ -62,6 +62,7 @@ class Panel:
     weights: Array | None = None  # size, such as population
     coordinates: Array | None = None  # regions x 2: kilometres east and north
     groups: Array | None = None  # a label for each region
+    group_titles: Array | None = None  # rows of a group's label and its name
     edges: Graph | None = None  # the user's own links
 
     vote_features: Array = field(default_factory=_no_columns)  # votes x features, finite
@@ -116,6 +117,12 @@ class Panel:
     def group_names(self) -> Array:
         """The distinct groups, in the order used along every group axis."""
         return read_only(np.empty(0, str) if self.groups is None else np.unique(self.groups))
+
+    @property
+    def titled_groups(self) -> Array:
+        """The same groups, each under its name if it has one."""
+        titles = {} if self.group_titles is None else dict(self.group_titles.tolist())
+        return np.array([titles.get(label, label) for label in self.group_names.tolist()], object)
 
     @cached_property
     def membership(self) -> Array:

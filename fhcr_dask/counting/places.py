@@ -101,7 +101,7 @@ def _by_party(places: Places, rows: pd.DataFrame, index: Array, panel: Panel, by
 def _groups(labels: Array, panel: Panel, names: Mapping[str, str]) -> tuple[Array, Array]:
     """A source may label the groups otherwise than the data. Where both cut the country alike, it decides."""
     group = np.r_[panel.group_of, np.full(len(labels) - panel.n_regions, -1)]
-    group_names, is_given = panel.group_names.astype(object), labels != ""
+    group_names, is_given = panel.titled_groups, labels != ""
     if not is_given.any() or not len(group_names):
         return group, group_names
     both = is_given & (group >= 0) & (group_names[group] != NO_GROUP)
@@ -110,7 +110,7 @@ def _groups(labels: Array, panel: Panel, names: Mapping[str, str]) -> tuple[Arra
     np.add.at(pairs, (theirs[both], group[both]), 1)
     if min(pairs.max(0).sum(), pairs.max(1).sum()) < _SAME_GROUPING * both.sum():
         return group, group_names
-    ours = np.where(pairs.any(1), pairs.argmax(1), pd.Index(group_names).get_indexer(used))
+    ours = np.where(pairs.any(1), pairs.argmax(1), pd.Index(panel.group_names).get_indexer(used))
     for label, place in zip(used, ours, strict=True):
         if place >= 0 and label in names:
             group_names[place] = names[label]

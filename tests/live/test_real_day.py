@@ -9,7 +9,7 @@ import pytest
 from fhcr_dask import Forecaster
 from fhcr_dask.live.feeds import WebFeed
 from fhcr_dask.live.watch import Watcher
-from tests.swiss_day import SNAPSHOTS, import_history, swap_trials
+from tests.swiss_day import SNAPSHOTS, import_history, returns_of, swap_trials
 
 pytestmark = pytest.mark.xdist_group("real day")
 DAY = dt.date(2023, 6, 18)
@@ -56,3 +56,13 @@ def test_swaps_do_not_move_the_nation_and_clean_returns_pass(swiss_forecaster):
     found = swap_trials(swiss_forecaster, np.flatnonzero(swiss_forecaster.panel.dates == DAY), 34)
     assert (found["moved"] < 0.1).mean() >= 0.99
     assert found["false_alarms"].mean() < 0.01
+
+
+def test_votes_and_cantons_go_by_name_with_a_plain_table_too(swiss_forecaster):
+    panel = swiss_forecaster.panel
+    returns = returns_of(
+        panel, panel.votes.tolist().index("6630"), np.flatnonzero(panel.valid[:, -1] > 0)[:50]
+    )
+    [vote] = swiss_forecaster.update(returns).records()
+    assert "climate" in vote["national"]["title"].lower()
+    assert [group["name"] for group in vote["groups"]][::25] == ["Zürich", "Jura"]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.turnout import sizes
-from fhcr_dask.report.live.places import Places, Record, shown
+from fhcr_dask.report.live.places import PlaceColumns, Record, shown
 
 SHARD = 500  # places in a file of details
 _MAP_STEPS = 4000
@@ -25,7 +25,7 @@ _TRACKED = (
 )
 
 
-def directory(levels: dict[str, Places], panel: Panel) -> Record:
+def directory(levels: dict[str, PlaceColumns], panel: Panel) -> Record:
     """What stays the same all night: the places' names, and the regions' sizes and positions."""
     found = {
         level: {key: _cells(places.facts[key]) for key in ("id", "name", "group")}
@@ -39,7 +39,7 @@ def directory(levels: dict[str, Places], panel: Panel) -> Record:
     return found
 
 
-def overview(places: Places, is_share: bool) -> Record:
+def overview(places: PlaceColumns, is_share: bool) -> Record:
     """Each place's state, and the figures of its leading party."""
     facts = places.facts
     return {
@@ -53,7 +53,7 @@ def overview(places: Places, is_share: bool) -> Record:
     }
 
 
-def shards(places: Places) -> list[Record]:
+def shards(places: PlaceColumns) -> list[Record]:
     """Every party's figures, place after place. A referendum has none beyond the overview."""
     if not places.parties:
         return []

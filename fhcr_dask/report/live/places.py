@@ -17,7 +17,7 @@ _COUNTS = ("votes_counted", "votes_expected", "percent_counted")
 
 
 @dataclass(frozen=True, eq=False)
-class Places:
+class PlaceColumns:
     """A referendum is held as an election with a single party, whose share is that of yes."""
 
     facts: pd.DataFrame  # a row for each place, with its `id`

@@ -81,7 +81,8 @@ def _outlines(panel: Panel, spec: PageSpec, folder: Path) -> Iterator[tuple[str,
     region_names = panel.regions if panel.region_names is None else panel.region_names
     regions = dict(zip(panel.regions.tolist(), region_names.tolist(), strict=True))
     group_names = labels.by_folded_id(spec.groups)
-    groups = {group: group_names.get(fold(group), group) for group in panel.group_names.tolist()}
+    titled = zip(panel.group_names.tolist(), panel.titled_groups, strict=True)
+    groups = {group: group_names.get(fold(group), title) for group, title in titled}
     for level, file, names, id_property in (
         ("regions", spec.boundaries, regions, spec.boundary_id),
         ("groups", spec.group_boundaries, groups, spec.group_boundary_id),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fhcr_dask.core.panel import Panel
-from fhcr_dask.report.live.places import Places, Record
+from fhcr_dask.report.live.places import PlaceColumns, Record
 from fhcr_dask.report.live.scripts import Files
 from fhcr_dask.store.text import csv_bytes
 
@@ -24,7 +24,7 @@ def national_table(votes: list[Record]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=None if rows else ["vote", "title"])
 
 
-def places_table(places: Places, level: str) -> pd.DataFrame:
+def places_table(places: PlaceColumns, level: str) -> pd.DataFrame:
     """A row for each place. In an election the figures are the leader's, and each party has a column."""
     facts = places.facts
     table = pd.DataFrame({level.removesuffix("s"): facts["id"], "name": facts["name"]})

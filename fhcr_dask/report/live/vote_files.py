@@ -8,7 +8,7 @@ import pandas as pd
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.grid.page import PageSpec
 from fhcr_dask.report.live import data, labels
-from fhcr_dask.report.live.places import Places, Record
+from fhcr_dask.report.live.places import PlaceColumns, Record
 from fhcr_dask.report.live.scripts import Files, json_of, lasting_script, script, version_of
 from fhcr_dask.report.live.spreadsheets import flat_file, places_table
 from fhcr_dask.tables.labels import fold
@@ -50,8 +50,8 @@ class VoteFiles:
         return files
 
     @cached_property
-    def _levels(self) -> dict[str, Places]:
-        levels = {level: Places.of(self.vote, level) for level in ("regions", "groups")}
+    def _levels(self) -> dict[str, PlaceColumns]:
+        levels = {level: PlaceColumns.of(self.vote, level) for level in ("regions", "groups")}
         groups, names = levels["groups"].facts, labels.by_folded_id(self.spec.groups)
         groups["name"] = [names.get(fold(group.id), group.name) for group in groups.itertuples()]
         return levels

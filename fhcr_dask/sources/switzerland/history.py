@@ -1,8 +1,10 @@
 """Swiss federal votes by municipality, from the files of the Federal Statistical Office's feed."""
 
 import datetime as dt
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from fhcr_dask.core.errors import InputError
@@ -77,7 +79,7 @@ def build(paths: list[Path]) -> tuple[Panel, Successors]:
     )
     panel, more_notes = read_own([counts], sources, Reading())
     warn(notes + more_notes)
-    return panel, mergers
+    return replace(panel, group_titles=np.array(list(days[-1].group_names.items()), str)), mergers
 
 
 def _classify(files: list[Path], named: list[Path], notes: list[Note]) -> dict[str, list[Path]]:

@@ -12,6 +12,7 @@ from fhcr_dask.tables.spec import Reading
 
 _PARTIES = ("fdp", "sps", "svp", "mitte", "evp", "gps", "glp", "pda", "sd", "edu", "lega")
 _FOR, _AGAINST, _DID_NOT_EXIST = 1, 2, 9999
+_TITLE = "titel_kurz_e"  # short, and in English
 
 
 def read_recommendations(path: str | Path) -> pd.DataFrame:
@@ -35,4 +36,6 @@ def read_recommendations(path: str | Path) -> pd.DataFrame:
         }
     )
     votes.insert(0, "vote", (10 * codes("anr")).round().astype(int).astype(str))
+    if table.has(_TITLE):
+        votes["title"] = table.labels(_TITLE).texts()
     return votes
