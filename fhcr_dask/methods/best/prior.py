@@ -81,7 +81,9 @@ class Prior:
     def factors(self) -> Any:
         """F, regions x factors: the part F F' of the covariance that the whole country shares."""
         first = slice(len(self.history.score_root))
-        amplitude = anp.exp(self._by_pattern(self.settings["factors"])[first])
+        # The outlook measured its errors in the level on all votes, as it did the slopes.
+        is_pattern = np.arange(first.stop) > 0
+        amplitude = anp.exp(self._by_pattern(self.settings["factors"])[first] * is_pattern)
         return anp.dot(self._smoothed(0, first) * amplitude, self.history.score_root)
 
     def noise(self) -> Any:
