@@ -16,7 +16,10 @@ from fhcr_dask.methods.elections.priors import Kind
 from fhcr_dask.methods.elections.responses import Design, Response
 
 _NEWCOMER = 0.03  # a new party's expected share, beyond its part of what vanished parties leave
-_WEAK_PLACE = 0.25  # parties skip their weakest places: one starts in a new place at this quantile
+_WEAK_PLACE = (
+    0.25  # parties skip their weakest places: one starts in a new place at this quantile of its errors
+)
+_PENALTY = 10
 _SLOPED_GROUPS = 30
 
 
@@ -61,14 +64,24 @@ class _Field:
         """If nothing changed but the ballot."""
         shares = self.last.copy()
         for party in np.flatnonzero(self.stood.any(0)):
-            stood = self.stood[:, party]
-            shares[~stood & (shares[:, party] == 0), party] = np.quantile(shares[stood, party], _WEAK_PLACE)
+            enters = self.standing[:, party] & ~self.stood[:, party] & (shares[:, party] == 0)
+            if enters.any():
+                shares[enters, party] = self._had_it_stood(party)[enters]
         vanished = max(1 - self.weights @ self.last.sum(1), 0)
         # Unless they leave much, the voters of vanished parties also go to the parties that remain.
         heirs = np.maximum((self.standing & self.is_new).sum(1, keepdims=True), 1 + (vanished < 0.3))
         shares += self.is_new * (_NEWCOMER + vanished / heirs)
         shares = self.standing * smoothed(shares, self.training.once(basis.usual_ballots)[:, None])
         return shares / np.maximum(shares.sum(1, keepdims=True), 1e-30)
+
+    def _had_it_stood(self, party: int) -> Array:
+        """From the places like it in which it did, by a ridge regression."""
+        stood = self.stood[:, party]
+        design = np.hstack(list(self.training.once(basis.surroundings).values()))
+        design -= design[stood].mean(0)
+        seen, z = design[stood], SHARE.to_model(self.last[stood, party])
+        fitted = design @ np.linalg.solve(seen.T @ seen + _PENALTY * np.eye(len(seen.T)), z @ seen)
+        return SHARE.to_values(np.maximum(fitted + np.quantile(z - fitted[stood], _WEAK_PLACE), z.min()))
 
     def _ballot_changes(self) -> Array:
         """Where parties enter or withdraw, each weighed by its strength."""
