@@ -23,9 +23,9 @@ from fhcr_dask.backtest.protocol import Backtest, Setting
 from fhcr_dask.backtest.trials import run_trials
 from fhcr_dask.core.method import Training
 from fhcr_dask.grid.expand import read_grid
-from fhcr_dask.runner.agenda import Agenda
+from fhcr_dask.runner.backlog import Backlog
 from fhcr_dask.runner.cluster import SETTINGS
-from fhcr_dask.runner.plan import Fit
+from fhcr_dask.runner.plan import FitTask
 from fhcr_dask.runner.submission import Submission
 from fhcr_dask.sources.synthetic import synthetic_country
 from fhcr_dask.store.storage import Storage
@@ -81,10 +81,10 @@ def cluster(workers, folder):
 
 def replayed(plan, costs):
     """The plan's seconds on workers that lose no time between steps."""
-    agenda, queue, running, now = Agenda(plan), [], [], 0.0
+    backlog, queue, running, now = Backlog(plan), [], [], 0.0
     while True:
-        queue += agenda.ready()
-        queue += agenda.partly_ready(plan.workers - len(queue) - len(running))
+        queue += backlog.ready()
+        queue += backlog.partly_ready(plan.workers - len(queue) - len(running))
         queue.sort(key=lambda ranked: -ranked[0])
         while queue and len(running) < plan.workers:
             step = queue.pop()[1]
@@ -92,7 +92,7 @@ def replayed(plan, costs):
         if not running:
             return now
         now, _, step = heapq.heappop(running)
-        agenda.finish([step] if isinstance(step, Fit) else [])
+        backlog.finish([step] if isinstance(step, FitTask) else [])
 
 
 def planned(grid, workers, folder):

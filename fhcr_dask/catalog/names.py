@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from fhcr_dask.catalog.cells import Cell, in_main
+from fhcr_dask.catalog.notebooks import ClassPlugin, in_main
 from fhcr_dask.catalog.plugins import Plugin, defined_in, installed_modules
 from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.core.registry import Entry, built_in
@@ -25,15 +25,15 @@ def _spelling(name: str) -> str:
 
 
 class Catalog:
-    def __init__(self, plugins: Iterable[Plugin | Cell] = ()) -> None:
-        self.plugins: tuple[Plugin | Cell, ...] = ()
+    def __init__(self, plugins: Iterable[Plugin | ClassPlugin] = ()) -> None:
+        self.plugins: tuple[Plugin | ClassPlugin, ...] = ()
         self._near = {
             kind: {_spelling(name): entry for name, entry in built_in()[kind].items()} for kind in KINDS
         }
         for plugin in dict.fromkeys(plugins):
             self._add(plugin)
 
-    def _add(self, plugin: Plugin | Cell) -> None:
+    def _add(self, plugin: Plugin | ClassPlugin) -> None:
         self.plugins += (plugin,)
         for kind, entry in _entries_of(plugin.classes()):
             if self._near[kind].setdefault(_spelling(entry.name), entry) is not entry:
@@ -54,9 +54,9 @@ class Catalog:
     def find(self, kind: str, name: str) -> Entry:
         if entry := self._near[kind].get(_spelling(name)) or self._all[kind].get(_spelling(name)):
             return entry
-        for cell in in_main():
-            if _spelling(cell.name) == _spelling(name) and kind in dict(cell.classes()):
-                self._add(cell)
+        for plugin in in_main():
+            if _spelling(plugin.name) == _spelling(name) and kind in dict(plugin.classes()):
+                self._add(plugin)
                 return self._near[kind][_spelling(name)]
         names = [entry.name for entry in self.entries(kind)]
         known = f" Choose from: {', '.join(names)}." if kind.endswith("rules") else " See: fhcr-dask methods"

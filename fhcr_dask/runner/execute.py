@@ -7,7 +7,6 @@ import uuid
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import replace
-from functools import partial
 from itertools import count
 from typing import Any
 
@@ -15,8 +14,8 @@ from distributed import Client, Future, KilledWorker, as_completed
 
 from fhcr_dask.core.errors import WorkError
 from fhcr_dask.runner import worker
-from fhcr_dask.runner.agenda import Agenda
-from fhcr_dask.runner.plan import Fit, Plan, Task
+from fhcr_dask.runner.backlog import Backlog
+from fhcr_dask.runner.plan import FitTask, Plan, Task
 from fhcr_dask.runner.reduce import Reduction
 from fhcr_dask.runner.remote import RESUME, SchedulerLostError, running_workers, threads
 from fhcr_dask.runner.worker import Job, UnfitWorkerError
@@ -47,7 +46,7 @@ class Execution:
         self._failed: set[str] = set()
         self._done = self._total = 0.0
         self._token, self._numbers = uuid.uuid4().hex[:8], count()  # runs may share a scheduler
-        self._pending: dict[Future[Any], Fit | Task] = {}
+        self._pending: dict[Future[Any], FitTask | Task] = {}
         self._completed = as_completed(loop=client.loop, with_results=True, raise_errors=False)
         self._threads = threads(running_workers(client))
 
@@ -65,12 +64,12 @@ class Execution:
 
     def _round(self, plan: Plan) -> list[tuple[Task, str]]:
         """Run the steps side by side. Returns the tasks that ended without a shard, each with its cause."""
-        agenda, lost = Agenda(plan), list[tuple[Task, str]]()
+        backlog, lost = Backlog(plan), list[tuple[Task, str]]()
         while True:
-            self._start(agenda.ready())
-            self._start(agenda.partly_ready(self._threads - len(self._pending)))
+            self._start(backlog.ready())
+            self._start(backlog.partly_ready(self._threads - len(self._pending)))
             if not self._pending:
-                return lost + [(task, _CRASH) for task in agenda.blocked()]  # by a fit that was lost
+                return lost + [(task, _CRASH) for task in backlog.blocked()]  # by a fit that was lost
             ended = self._ended()
             for step, outcome in ended:
                 cause = _cause(outcome) if isinstance(outcome, BaseException) else None
@@ -81,18 +80,18 @@ class Execution:
                     if outcome.shard:
                         self._reduction.add(outcome.shard)
                     self._done += step.seconds
-            agenda.finish([step for step, outcome in ended if isinstance(step, Fit) and outcome is None])
+            backlog.finish([step for step, outcome in ended if isinstance(step, FitTask) and outcome is None])
             if self._pending and 0 < self._done < self._total:
                 self._progress(self._done, self._total)
 
-    def _start(self, steps: list[tuple[int, Fit | Task]]) -> None:
+    def _start(self, steps: list[tuple[int, FitTask | Task]]) -> None:
         for rank, step in steps:
             key = (type(step).__name__.lower(), self._token, next(self._numbers))
-            submit = partial(self._client.submit, key=key, priority=-rank)
-            if isinstance(step, Fit):
-                future = submit(worker.fit, self._job, step)
+            if isinstance(step, FitTask):
+                call: tuple[Any, ...] = worker.fit, self._job, step
             else:
-                future = submit(worker.score, self._job, step, [self._digests[key] for key in step.methods])
+                call = worker.score, self._job, step, [self._digests[key] for key in step.methods]
+            future = self._client.submit(*call, key=key, priority=-rank)
             self._pending[future] = step
             self._completed.add(future)
 
@@ -115,7 +114,7 @@ class Execution:
                 rest.append(task.only(left))
         return rest
 
-    def _ended(self) -> list[tuple[Fit | Task, Any]]:
+    def _ended(self) -> list[tuple[FitTask | Task, Any]]:
         """Reduce shards until some steps end. Returns each with its result or its exception."""
         completed = self._completed
         looked = staffed = time.monotonic()

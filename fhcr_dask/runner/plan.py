@@ -23,7 +23,7 @@ _WORKER_BYTES = 400e6  # the interpreter and its libraries
 
 
 @dataclass(frozen=True)
-class Fit:
+class FitTask:
     """Fit one part: the one that `route` leads to from the recipe's method, through `parts()`."""
 
     key: str
@@ -59,7 +59,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Plan:
-    fits: list[Fit]  # each after those that it waits for
+    fits: list[FitTask]  # each after those that it waits for
     tasks: list[Task]
     after: dict[str, tuple[str, ...]]  # the fits that each configuration waits for, by key
     memory: dict[str, float]  # the bytes that a worker needs, by configuration label
@@ -114,7 +114,7 @@ def make_plan(study: Study, missing: Trials, workers: int, task_seconds: float |
 class _Planner:
     def __init__(self, study: Study) -> None:
         self.study = study
-        self.fits: dict[str, Fit] = {}
+        self.fits: dict[str, FitTask] = {}
         self.seconds: dict[str, float] = {}  # of one N_k in one trial
         self.memory: dict[str, float] = {}
         self.after: dict[str, tuple[str, ...]] = {}
@@ -152,7 +152,7 @@ class _Planner:
             needs = [self._require(p, inner, recipe, (*route, i), panel) for i, p in enumerate(part.parts())]
             after = tuple(dict.fromkeys(fit for fits, _ in needs for fit in fits))
             if has_state(part):
-                fit = Fit(digest(part, n_train), recipe, route, n_train, after, type(part).__name__)
+                fit = FitTask(digest(part, n_train), recipe, route, n_train, after, type(part).__name__)
                 self.fits[fit.key], after = fit, (fit.key,)
             self._seen[part, n_train] = after, max([part.memory(panel), *(memory for _, memory in needs)])
         return self._seen[part, n_train]

@@ -20,7 +20,7 @@ from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.threads import one_thread
 from fhcr_dask.grid.laws import build_law
 from fhcr_dask.grid.seats import LawSpec
-from fhcr_dask.runner.plan import Fit, Task
+from fhcr_dask.runner.plan import FitTask, Task
 from fhcr_dask.runner.shards import write_shard
 from fhcr_dask.store.keys import digest
 from fhcr_dask.store.models import StoredTraining
@@ -86,7 +86,7 @@ async def check(job: Job, recipes: dict[str, Recipe]) -> None:
     await asyncio.to_thread(check)
 
 
-def fit(job: Job, step: Fit) -> None:
+def fit(job: Job, step: FitTask) -> None:
     session = _session(job)
     part: Part = session.method(step.recipe)
     for place in step.route:

@@ -27,8 +27,22 @@ def test_a_run_opens_and_its_data_set_gives_it_again(stored, tmp_path):
     assert fhcr_dask.compare(old)["method"].tolist() == old.summary.sort_values("rmse")["method"].tolist()
     fhcr_dask.write_report(old)
     assert "(synthetic data)" in (folder / "report.html").read_text()
+    before = old.summary
+    shutil.rmtree(stored / "scores")
     new = fhcr_dask.submit(stored / "grid.toml", workers=1, out=tmp_path / "new")
-    assert new.summary["rmse"].tolist() == pytest.approx(old.summary["rmse"].tolist(), rel=1e-5)
+    assert new.summary["rmse"].tolist() == pytest.approx(before["rmse"].tolist(), rel=1e-5)
+
+
+@pytest.mark.parametrize("stored", ["2"], indirect=True)
+def test_an_election_opens_and_gives_its_run_again(stored, tmp_path):
+    [folder] = stored.glob("runs/election-*")
+    old = fhcr_dask.open_run(folder)
+    fhcr_dask.write_report(old)
+    before = old.summary
+    shutil.rmtree(stored / "scores")
+    new = fhcr_dask.submit(stored / "election.toml", workers=1, out=tmp_path / "new")
+    for metric in ("rmse", "wrong_winners", "seat_error"):
+        assert new.summary[metric].tolist() == pytest.approx(before[metric].tolist(), rel=1e-5)
 
 
 def test_data_sets_keep_their_outcome_and_mergers(stored):

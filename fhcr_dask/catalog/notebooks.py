@@ -16,7 +16,7 @@ from fhcr_dask.store import fingerprints
 
 
 @dataclass(frozen=True)
-class Cell:
+class ClassPlugin:
     """A class as a plug-in."""
 
     kind: type
@@ -32,7 +32,7 @@ class Cell:
     def classes(self) -> list[tuple[str, type]]:
         return with_kinds([self.kind])
 
-    def __reduce__(self) -> tuple[Callable[..., "Cell"], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[Callable[..., "ClassPlugin"], tuple[Any, ...]]:
         parts = [kind for kind in fingerprints.unfiled_classes(self.kind) if issubclass(kind, Part)]
         # Annotations may be names that only the notebook knows.
         facts = [
@@ -49,7 +49,7 @@ class Cell:
         return _received, (content,)
 
 
-_sent: dict[int, Cell] = {}  # a worker may be a thread of this process, whose class must stay as it is
+_sent: dict[int, ClassPlugin] = {}  # a worker may be a thread of this process, whose class must stay as it is
 
 
 def _pickled(value: Any) -> bytes:
@@ -70,15 +70,15 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
     return lru_cache(**parameters)(function)
 
 
-def _received(content: bytes) -> Cell:
+def _received(content: bytes) -> ClassPlugin:
     if hash(content) in _sent:
         return _sent[hash(content)]
     received, facts = pickle.loads(content)
     for kind, fingerprint, annotations in facts:
         fingerprints.of_copies[kind], kind.__annotations__ = fingerprint, annotations
-    return Cell(received)
+    return ClassPlugin(received)
 
 
-def in_main() -> list[Cell]:
+def in_main() -> list[ClassPlugin]:
     """The classes that the running notebook or script has defined or imported."""
-    return [Cell(value) for value in vars(sys.modules["__main__"]).values() if isinstance(value, type)]
+    return [ClassPlugin(value) for value in vars(sys.modules["__main__"]).values() if isinstance(value, type)]

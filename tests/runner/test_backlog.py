@@ -1,7 +1,7 @@
 from collections import Counter
 
-from fhcr_dask.runner.agenda import Agenda
-from fhcr_dask.runner.plan import Fit, Task
+from fhcr_dask.runner.backlog import Backlog
+from fhcr_dask.runner.plan import FitTask, Task
 from tests.building import write_grid
 from tests.runner.test_plan import planned
 
@@ -13,16 +13,16 @@ def cells(tasks):
 def test_idle_workers_do_not_wait_for_another_configurations_fit(tmp_path, country):
     block = 'methods = ["WeightedVec", "BayesG+Joint(r,v)+Links+Scaling"]'
     _, plan = planned(write_grid(tmp_path, block), country, task_seconds=1e6)
-    agenda, fitted = Agenda(plan), set()
-    while steps := [step for _, step in agenda.ready()]:
-        assert all(isinstance(step, Fit) and fitted >= set(step.after) for step in steps)
-        agenda.finish(quick := [step for step in steps if step.name != "ScaledLinks"])
+    backlog, fitted = Backlog(plan), set()
+    while steps := [step for _, step in backlog.ready()]:
+        assert all(isinstance(step, FitTask) and fitted >= set(step.after) for step in steps)
+        backlog.finish(quick := [step for step in steps if step.name != "ScaledLinks"])
         fitted |= {step.key for step in quick}
-    assert agenda.partly_ready(0) == []
-    [(_, early)] = agenda.partly_ready(5)
+    assert backlog.partly_ready(0) == []
+    [(_, early)] = backlog.partly_ready(5)
     assert [recipe.method for recipe, _ in early.methods.values()] == ["WeightedVec"]
-    agenda.finish(plan.fits)
-    [(_, late)] = agenda.ready()
+    backlog.finish(plan.fits)
+    [(_, late)] = backlog.ready()
     assert isinstance(late, Task)
     assert cells([early, late]) == cells(plan.tasks)
-    assert agenda.blocked() == []
+    assert backlog.blocked() == []
