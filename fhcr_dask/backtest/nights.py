@@ -24,6 +24,7 @@ class Night:
         rows = np.flatnonzero(snapshots.vote == vote)
         self._stages = np.split(rows, np.flatnonzero(np.diff(snapshots.number[rows])) + 1)
         self._snapshots, self._truth = snapshots, truth
+        self._n_places = max(truth.n_regions, snapshots.region[rows].max() + 1)
         self._reached: tuple[int, Screened | None] = (0, None)
 
     def __len__(self) -> int:
@@ -31,11 +32,15 @@ class Night:
 
     def _at(self, stage: int) -> Snapshots:
         shown = self._snapshots.take(self._stages[min(stage, len(self)) - 1])
-        return shown.take(self._truth.present[shown.region, 0])
+        return shown.take(self._padded(self._truth.present[:, 0], True)[shown.region])
+
+    def _padded(self, of_regions: Array, of_newcomers: object) -> Array:
+        return np.append(of_regions, np.full(self._n_places - len(of_regions), of_newcomers))
 
     def progress(self, stage: int) -> dict[str, Any]:
         """The time, the percentage of the final votes counted, and the regions said to be complete."""
         shown, truth = self._at(stage), self._truth
+        shown = shown.take(shown.region < truth.n_regions)
         final = np.where(truth.present[:, 0], sizes(truth) if truth.valid is None else truth.valid[:, 0], 0)
         has_votes = np.isfinite(shown.values).any(1)
         counted = final[shown.region] * np.nan_to_num(shown.part, nan=1) * has_votes
@@ -67,7 +72,7 @@ class Night:
         truth, ballot, previous = self._truth, None, None
 
         def spread(figures: Array) -> Array:
-            cells = np.full((truth.n_regions, *figures.shape[1:]), np.nan)
+            cells = np.full((self._n_places, *figures.shape[1:]), np.nan)
             cells[shown.region] = figures
             return cells
 
@@ -79,13 +84,14 @@ class Night:
                 training.panel, pd.DataFrame(ballot.standing, columns=truth.parties), False
             )
             previous = previous._replace(shares=previous.shares[:, : len(truth.parties)])
+        labels, present = self._padded(truth.regions, ""), truth.present[:, 0]
         return Places(
-            region=truth.regions,
-            name=truth.regions,
-            group=truth.group_of,
+            region=labels,
+            name=labels,
+            group=self._padded(truth.group_of, -1),
             group_names=truth.group_names,
-            is_listed=truth.present[:, 0],
-            is_replaced=~truth.present[:, 0],
+            is_listed=self._padded(present, True),
+            is_replaced=self._padded(~present, False),
             values=values,
             **{name: spread(getattr(shown, name)) for name in ("valid", "eligible", "part", "final")},
             ballot=ballot,

@@ -230,6 +230,6 @@ class Backtest:
 
 def _snapshot_case(batch: Batch, stage: int, screened: Screened) -> Case:
     """The regions that are not complete are scored; once there is none, all are."""
-    is_open = batch.present & (screened.count.state != State.COMPLETE)
+    is_open = batch.present & (screened.count.state[: len(batch.present)] != State.COMPLETE)
     evaluated = np.flatnonzero(is_open if is_open.any() else batch.present)
     return Case(batch, stage, batch.truth, screened.count.evidence.known, evaluated, screened)

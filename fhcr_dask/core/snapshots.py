@@ -15,7 +15,7 @@ class Snapshots:
     number: Array  # of the snapshot, which never falls within a vote
     time: Array  # seconds since 1970
     vote: Array  # indices in the panel
-    region: Array
+    region: Array  # likewise; a newcomer's lies past the panel's regions
     values: Array  # rows x the most columns of any vote; a vote's own come first
     valid: Array
     eligible: Array

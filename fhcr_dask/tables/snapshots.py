@@ -38,21 +38,35 @@ def record(name: str, night: Iterable[tuple[float, Returns]], panel: Panel) -> S
     places = {fold(vote): place for place, vote in enumerate(panel.votes.tolist())}
     places.setdefault(fold(Path(name).name.partition(".")[0]), panel.n_votes - 1)
     pieces: list[Snapshots] = []
-    unknown: dict[str, dict[str, None]] = {"votes": {}, "regions": {}}
+    newcomers: dict[str, int] = {}
+    left_out: dict[str, str] = {}  # an example of each kind
     for number, (time, returns) in enumerate(night):
-        for vote, rows in returns.rows.groupby("vote", sort=False):
-            if places.get(fold(vote), -1) < 0:
-                unknown["votes"][vote] = None
+        for label, rows in returns.rows.groupby("vote", sort=False):
+            if (vote := places.get(fold(label), -1)) < 0:
+                left_out.setdefault("votes", label)
                 continue
-            unknown["regions"] |= dict.fromkeys(rows["region"][rows["index"] < 0])
-            pieces += _piece(returns.name, rows[rows["index"] >= 0], panel, places[fold(vote)], number, time)
-    lacking = [f'{kind} such as "{next(iter(names))}"' for kind, names in unknown.items() if names]
-    if not pieces:
+            index, unknown = (
+                rows["index"].to_numpy(int, copy=True),
+                rows["region"][rows["index"] < 0].tolist(),
+            )
+            if _has_official(panel, vote):  # which holds regions that the results lack, such as voters abroad
+                index[index < 0] = [
+                    newcomers.setdefault(one, panel.n_regions + len(newcomers)) for one in unknown
+                ]
+            elif unknown:
+                left_out.setdefault("regions", unknown[0])
+            pieces += _piece(returns.name, rows.assign(index=index)[index >= 0], panel, vote, number, time)
+    lacking = [f'{kind} such as "{example}"' for kind, example in left_out.items()]
+    if not any((piece.region < panel.n_regions).any() for piece in pieces):
         cause = f" The results lack its {lacking[0]}." if lacking else ""
         raise InputError(f"{name} holds no returns of a vote and region in the results.{cause}")
     for some in lacking:
         logging.getLogger(__name__).warning("%s: %s are not in the results, and are left out.", name, some)
     return Snapshots.joined(pieces)
+
+
+def _has_official(panel: Panel, vote: int) -> bool:
+    return panel.official is not None and bool(np.isfinite(panel.official[panel.column_votes == vote]).all())
 
 
 def _piece(
