@@ -13,7 +13,7 @@ import fhcr_dask
 from bench.measure import DATA, fresh, row, timed
 from fhcr_dask.methods.best import Best
 from tests.command import ROOT
-from tests.recorded_nights import SIX, CompleteOnly, job, scores, swiss_job
+from tests.recorded_nights import SIX, CompleteOnly, job, scores, swiss_job, without_partial_counts
 
 US = DATA / "us-2000-2020"
 PEER = ROOT / ".tools/elex/bin/python"
@@ -30,17 +30,18 @@ def united_states(folder):
     row("  with 306 in the interval of electoral votes", (night["seat_coverage_90"] == 100).sum(), least=30)
 
 
-def against_complete_only(grid, storage, stages=None):
-    tables = scores(grid, storage, [Best(), CompleteOnly()], stages)
-    return (table["national_mae"] for table in tables)
+def national_errors(grid, storage, stages):
+    """With the partial counts, without them, and with their votes in the totals but not as evidence."""
+    read, added = scores(grid, storage, [Best(), CompleteOnly()], stages)
+    [ignored] = scores(grid, storage, [Best()], stages, without_partial_counts)
+    errors = [table["national_mae"] for table in (read, ignored, added)]
+    return *errors[:2], "{:.3f}; ignored {:.3f}; only added up {:.3f}".format(*map(np.mean, errors))
 
 
 def europe(folder):
-    read, ignored = against_complete_only(job("czechia-municipalities", DATA, folder), folder, range(1, 10))
-    detail = f"national errors of {read.mean():.3f} and {ignored.mean():.3f}"
+    read, ignored, detail = national_errors(job("czechia-municipalities", DATA, folder), folder, range(1, 10))
     row("Czechia 2021: tenths at which partial counts help", (read < ignored).sum(), least=9, detail=detail)
-    read, ignored = against_complete_only(*swiss_job(DATA, folder))
-    detail = f"national errors of {read.mean():.3f} and {ignored.mean():.3f}"
+    read, ignored, detail = national_errors(*swiss_job(DATA, folder), None)
     row(
         "Switzerland 2023-06-18: error with over without", read.mean() / ignored.mean(), most=1, detail=detail
     )

@@ -30,6 +30,17 @@ class CompleteOnly(Method):
         return self.best.predict(training, replace(evidence, partial=None, provisional=np.empty(0, int)))
 
 
+def without_partial_counts(panel):
+    """As if the source showed a region only once it is complete."""
+    shown = panel.snapshots
+    is_partial = (shown.final == 0) | (shown.part < 1)
+    values, valid = (
+        np.where(is_partial[:, None], np.nan, shown.values),
+        np.where(is_partial, np.nan, shown.valid),
+    )
+    return replace(panel, snapshots=replace(shown, values=values, valid=valid))
+
+
 def job(name, data, folder):
     for tables in ("us-2000-2020", "czechia-2017-2021"):
         if not (folder / tables).exists():
@@ -44,10 +55,11 @@ def swiss_job(data, folder):
     return grid, storage
 
 
-def scores(grid, storage, methods, stages=None):
+def scores(grid, storage, methods, stages=None, altered=lambda panel: panel):
     """For each method, a table of its scores by snapshot, averaged over the tested votes."""
     grid, storage = read_grid(grid), Storage(storage)
     study = Study(grid, load_panel(grid.file.data, grid.folder, storage))
+    study = Study(grid, altered(study.panel))
     series = study.series[0]
     backtest, stages = study.backtests[series.setting], stages or series.n_known
     asked = {str(number): (method, stages) for number, method in enumerate(methods)}

@@ -16,6 +16,7 @@ from fhcr_dask.methods.shared.conditioning import inverse
 
 FREEDOM = 4.0
 _ROUNDS = 5
+_FEW_ROWS, _FAR = 600, 2.0  # the second in deviations of a leave-one-out error
 
 
 class Multiplier:
@@ -69,6 +70,9 @@ class Regression:
         self._dense, self._sparse, self._y = dense, sparse, y
         self._prior, self._noise = prior, noise
         self.trust = np.ones(len(y))  # each row's precision, over that of a normal error
+        if len(y) <= _FEW_ROWS:  # first, so that no variance grows to explain a wild row
+            self._solve()
+            self.trust = np.minimum(self._most_trust(), 1)
         for done in range(1, _ROUNDS + 1):
             self._solve()
             if done < _ROUNDS:
@@ -89,13 +93,25 @@ class Regression:
         self.residuals = self._y - sparse @ self.mean[factors:]
         self.residuals[:rows] -= dense @ self.mean[:factors]
 
+    def _most_trust(self) -> Array:
+        """Among few rows, a wild one draws the fit to itself and leaves no residual. So it is judged by the
+        others, and its noise is raised until its leave-one-out error is no longer far."""
+        rows, factors = self._dense.shape
+        design = np.c_[np.zeros((len(self._y), factors)), self._sparse.toarray()]
+        design[:rows, :factors] = self._dense
+        fitted = np.einsum("rk,rk->r", design @ self.covariance, design)
+        free = np.maximum(1 - fitted * self.trust / self.noise, 1e-9)
+        excess = np.square(self.residuals / free / _FAR) - (self.noise + fitted / free)
+        return np.where(excess > 0, self.noise / (self.noise + np.abs(excess)), np.inf)
+
     def _learn(self, labelled: bool) -> None:
         """One of MacKay's fixed-point steps. Labels wait until the overall sizes are about right."""
         factors = self._dense.shape[1]
         determined = 1 - self.covariance.diagonal() / self._variances
         free = np.full(len(self._y), max(1 - determined.sum() / max(len(self._y), 1), 0.05))
         squares = np.square(self.residuals) / self.noise
-        self.trust = (FREEDOM + 1) / (FREEDOM + squares + 1 - free)
+        most = self._most_trust() if len(self._y) <= _FEW_ROWS else np.inf
+        self.trust = np.minimum((FREEDOM + 1) / (FREEDOM + squares + 1 - free), most)
         sizes = (np.square(self.mean) / self._variances)[factors:]
         sums: dict[Multiplier, Array] = {}
         for terms, observed, expected in (

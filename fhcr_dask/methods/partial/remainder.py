@@ -116,6 +116,8 @@ class _Turnout:
         variance = np.where(is_stated, gain * np.abs(own - error), own)
         variance += gain * (1 - gain) * np.square(surprise) + 0.02**2
         change = effects @ fit.mean[used] + gain * surprise
+        if not (is_stated | self.readings.is_provisional).any():  # the method has learned all that there is
+            change[:] = 0
 
         unstated = self.readings.is_partial & ~is_stated
         if unstated.sum() >= _FEWEST_FOR_ENVELOPE:  # if many have passed their forecast, turnout is higher

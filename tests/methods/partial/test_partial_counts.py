@@ -152,3 +152,15 @@ def test_a_method_that_ignores_partial_counts_has_their_votes_in_its_totals(vote
     amount = (part * final) @ np.nan_to_num(count.values) + ((1 - part) * final) @ guess
     estimate = Totals(training, count, Prediction(guess)).at("nation").estimate[0]
     np.testing.assert_allclose(estimate, amount / final.sum())
+
+
+def test_a_mistyped_city_that_is_nearly_counted_hardly_moves_the_other_regions(vote):
+    training, truth = vote
+    city, part = np.nanargmax(truth.valid[:, 0]), 1.0 * (np.arange(truth.n_regions) % 10 == 0)
+    part[city] = 0.97
+    count = counted_to(truth, part)
+    values = count.values.copy()
+    values[city] = np.eye(values.shape[1])[0]
+    counts = without_partial(count), replace(count, values=values)
+    unheard, wild = (training.predict(BEST, each.evidence).mean for each in counts)
+    assert np.abs(wild - unheard)[part == 0].mean() < 0.002
