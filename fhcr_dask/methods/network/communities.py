@@ -27,7 +27,7 @@ class Louvain(Part):
 
     def __post_init__(self) -> None:
         if not find_spec("networkx"):
-            raise InputError('Communities need NetworkX. Run: pip install "fhcr-dask[communities]"')
+            raise InputError("Communities need NetworkX. Run: pip install networkx")
 
     def fit(self, training: Training) -> Arrays:
         import networkx as nx
