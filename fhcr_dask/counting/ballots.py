@@ -37,10 +37,11 @@ def _most_alike(panel: Panel, parties: list[str]) -> tuple[pd.DataFrame, Array]:
     return shares, np.nan_to_num(sizes(panel) if panel.valid is None else panel.valid[:, vote])
 
 
-def ballot_of(panel: Panel, listed: pd.DataFrame, by_group: bool) -> tuple[Ballot, Previous]:
-    """The ballot, and its parties' earlier shares. `listed` is regions x parties: whether there is a row.
+def ballot_of(panel: Panel, listed: pd.DataFrame, by_group: bool) -> tuple[Ballot, Previous, Array]:
+    """The ballot, its parties' earlier shares, and where it only guesses that a party stands.
 
-    With `by_group`, a party stands in every group in which it has a row.
+    `listed` is regions x parties: whether there is a row. With `by_group`, a party stands in every group in
+    which it has one.
     """
     before, valid = _most_alike(panel, listed.columns.tolist())
     has_row = listed.to_numpy(bool)
@@ -66,6 +67,7 @@ def ballot_of(panel: Panel, listed: pd.DataFrame, by_group: bool) -> tuple[Ballo
     presumed = stood | has_spread | (in_group & ~stood.any(0))
     presumed[~presumed.any(1)] = True
     stands = np.where(is_told[:, None], has_row, presumed)
+    is_guessed = stands & ~stood & ~is_told[:, None] & stood.any(1, keepdims=True) & (not by_group)
     was_there = before.notna().to_numpy().any(1, keepdims=True) & stood.any(0)
     previous = np.where(was_there, before.fillna(0).to_numpy(float), np.nan)
-    return Ballot(parties.to_numpy(str), stands), Previous(previous, valid)
+    return Ballot(parties.to_numpy(str), stands), Previous(previous, valid), is_guessed

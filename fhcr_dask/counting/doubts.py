@@ -41,6 +41,7 @@ def doubted_totals(training: Training, method: Method, screened: Screened) -> To
         *_of_the_reading(training, method, screened, plain),
         *_of_features(training, method, screened.features, likeliest, plain),
         *_of_partial_counts(plain),
+        *_of_the_ballot(screened, plain),
         *_of_newcomers(screened, plain),
     ]
     return Totals(training, count, plain.prediction, doubts) if doubts else plain
@@ -115,6 +116,13 @@ def _of_partial_counts(totals: Totals) -> Iterator[Doubt]:
         yield Doubt(
             np.where(is_partial[:, None], totals.open_mean - totals.final_values(totals.open_mean), 0)
         )
+
+
+def _of_the_ballot(screened: Screened, totals: Totals) -> Iterator[Doubt]:
+    """That parties which are new to the regions seen so far do not stand in the others."""
+    if (is_guessed := screened.places.is_guessed) is not None and is_guessed.any():
+        without = totals.outcome.possible(totals.prediction.mean * ~is_guessed)
+        yield Doubt(_moved(totals, without), _LEAST_CHANCE)
 
 
 def _of_newcomers(screened: Screened, totals: Totals) -> Iterator[Doubt]:

@@ -32,6 +32,7 @@ class Places:
     final: Array  # 1 or 0
     ballot: Ballot | None = None
     previous: Previous | None = None
+    is_guessed: Array | None = None  # regions x parties: where the ballot has a party on no evidence
 
     @property
     def is_confirmed(self) -> Array:
@@ -87,7 +88,9 @@ def _by_party(places: Places, rows: pd.DataFrame, index: Array, panel: Panel, by
     index, value, party = index[party >= 0], rows["value"].to_numpy(float)[party >= 0], party[party >= 0]
     has_row = np.zeros((len(places.region), len(parties)), bool)
     has_row[index, party] = True
-    ballot, previous = ballot_of(panel, pd.DataFrame(has_row[: panel.n_regions], columns=parties), by_group)
+    ballot, previous, guessed = ballot_of(
+        panel, pd.DataFrame(has_row[: panel.n_regions], columns=parties), by_group
+    )
     values = np.zeros((len(places.region), len(ballot.parties)))
     values[index, party] = np.nan_to_num(value)
     values[np.isnan(places.values[:, 0])] = np.nan
@@ -95,7 +98,7 @@ def _by_party(places: Places, rows: pd.DataFrame, index: Array, panel: Panel, by
     is_awaited = np.bincount(index, np.isnan(value), len(values)) > 0
     final = np.where(is_awaited & np.isnan(places.final), 0, places.final)
     final[np.isnan(values[:, 0])] = places.final[np.isnan(values[:, 0])]
-    return replace(places, values=values, final=final, ballot=ballot, previous=previous)
+    return replace(places, values=values, final=final, ballot=ballot, previous=previous, is_guessed=guessed)
 
 
 def _groups(labels: Array, panel: Panel, names: Mapping[str, str]) -> tuple[Array, Array]:
