@@ -80,7 +80,7 @@ class Night:
         if truth.parties is not None:
             ballot = Ballot(truth.parties, ~np.isnan(truth.values))
             values = np.where(np.isfinite(values).any(1, keepdims=True), np.nan_to_num(values), np.nan)
-            _, previous = ballot_of(
+            _, previous, _ = ballot_of(
                 training.panel, pd.DataFrame(ballot.standing, columns=truth.parties), False
             )
             previous = previous._replace(shares=previous.shares[:, : len(truth.parties)])

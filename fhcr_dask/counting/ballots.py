@@ -8,6 +8,7 @@ import pandas as pd
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.core.evidence import Ballot
+from fhcr_dask.core.method import Training
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.turnout import sizes
 from fhcr_dask.tables.ballots import standing
@@ -35,6 +36,14 @@ def _most_alike(panel: Panel, parties: list[str]) -> tuple[pd.DataFrame, Array]:
     columns = panel.column_votes == vote
     shares = pd.DataFrame(panel.values[:, columns].T).groupby(names[columns]).sum(min_count=1).T
     return shares, np.nan_to_num(sizes(panel) if panel.valid is None else panel.valid[:, vote])
+
+
+def stood_by_group(training: Training) -> bool:
+    """Whether parties have stood in whole groups, as they do in data that were read with that setting."""
+    panel = training.panel
+    stood = ~np.isnan(panel.values)
+    left_out = standing(stood, panel.group_of, "group") & ~stood & panel.present[:, panel.column_votes]
+    return bool(left_out.sum() <= 0.01 * stood.sum())
 
 
 def ballot_of(panel: Panel, listed: pd.DataFrame, by_group: bool) -> tuple[Ballot, Previous, Array]:

@@ -21,6 +21,7 @@ from fhcr_dask.core.method import Method, Training
 from fhcr_dask.core.outcome import COMPOSITION
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.threads import one_thread
+from fhcr_dask.counting.ballots import stood_by_group
 from fhcr_dask.counting.doubts import doubted_totals
 from fhcr_dask.counting.geography import Geography, without_misspelt
 from fhcr_dask.counting.places import set_out
@@ -215,7 +216,8 @@ class Forecaster:
         earlier: PartialCounts | None,
     ) -> VoteForecast:
         decision, law = self.laws.decision(vote, question.rule), self.laws.seat_law(vote)
-        by_group = self.reading.ballots != "region"
+        ballots = self.reading.ballots if self.panel.outcome == COMPOSITION else "group"
+        by_group = ballots == "group" if ballots else training.once(stood_by_group)
         replaced = self.geography.replaced(rows, self.panel.regions)
         try:
             with one_thread(), placed(f'Vote "{vote}"'):

@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 
 from fhcr_dask import Forecaster, make_panel
-from fhcr_dask.tables.spec import Reading
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +18,7 @@ def britain(shared_data):
     )
     rank = times.query("vote == '2019'").set_index("region")["time"].rank(method="first")
     returns = returns.query("vote == '2019'")
-    forecaster = Forecaster(panel, reading=Reading(ballots="region"), seats={"rule": "plurality"})
+    forecaster = Forecaster(panel, seats={"rule": "plurality"})
     return forecaster, returns, returns["region"].map(rank)
 
 
