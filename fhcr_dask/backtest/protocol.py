@@ -94,7 +94,7 @@ class Case:
             return None
         role = np.zeros(self.truth.n_regions, np.int8)
         role[self.known], role[self.evaluated] = 1, 2
-        return self.batch, hashlib.sha256(role).digest()
+        return self.batch, hashlib.sha256(role.tobytes()).digest()
 
     @property
     def evidence(self) -> Evidence:

@@ -15,7 +15,7 @@ from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.prediction import DRAWS, Draws
 from fhcr_dask.methods.elections.errors import BIAS, REGION_SCALE, Errors
-from fhcr_dask.methods.elections.learning import TAILS, Fit
+from fhcr_dask.methods.elections.learning import TAILS, Predictive
 
 _MISCORRECTION = 0.17  # the relative error in how far the model departs from a uniform swing
 _DRAW_TAILS = 6
@@ -54,7 +54,7 @@ class JointDraws:
         weights = factors * self._errors.open_votes / self._unit_votes[self._unit]
         return csc_array((_single(weights), self._unit, np.arange(len(weights) + 1)))
 
-    def _unit_errors(self, fit: Fit, slopes: Array | float, normals: Array) -> Array:
+    def _unit_errors(self, fit: Predictive, slopes: Array | float, normals: Array) -> Array:
         """DRAWS x units, to first order in the regions' errors."""
         average = self._averaging(slopes * fit.response.stands)
         slope, correction = average.sum(1), fit.mean - fit.response.start

@@ -12,7 +12,7 @@ import numpy as np
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.outcome import Outcome
-from fhcr_dask.methods.elections.learning import Fit
+from fhcr_dask.methods.elections.learning import Predictive
 
 # Regions that report late differ from the others in ways that no feature shows. In units of a region's noise,
 # their bias has a constant part, and a part for each unit by which they are larger in log size.
@@ -32,8 +32,8 @@ def _root(correlation: Array) -> Array:
 class Errors:
     """Of one vote. Arrays are regions x columns, or have one entry for each region."""
 
-    fits: list[Fit]  # one for each column
-    turnout: Fit | None
+    fits: list[Predictive]  # one for each column
+    turnout: Predictive | None
     scale: Outcome
     best: Array  # the model's own prediction
     mean: Array  # that whose errors these are. Where it is another method's, their gap is one more error
@@ -81,7 +81,7 @@ class Errors:
         """A group with no open region keeps a trace of its others, for any newcomer's sake."""
         return self.votes * (self.is_open + 1e-9)
 
-    def bias(self, fit: Fit) -> float:
+    def bias(self, fit: Predictive) -> float:
         """The deviation of the error that all open regions share."""
         known, skew = fit.known, 0.0
         if len(known):

@@ -10,7 +10,7 @@ import numpy as np
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.methods.elections.priors import SHARE_KINDS, hyperprior
-from fhcr_dask.methods.elections.regression import Hyperprior, Posterior, Sample
+from fhcr_dask.methods.elections.regression import Coefficients, Hyperprior, Sample
 from fhcr_dask.methods.elections.responses import Response
 
 TAILS = 4  # the degrees of freedom of a region's error
@@ -22,7 +22,7 @@ _SHAPE_PRECISIONS = (1e-3, 4, 1, 1)  # of the log noise's slopes on a constant, 
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Predictive:
     """One response's predictive distribution: mean + features x factor x N(0, I) + noise."""
 
     response: Response
@@ -74,7 +74,7 @@ class _Learner:
             self.response.features(self.rows[places]), self.target[places], self._weights[places]
         )
 
-    def reweigh(self, posterior: Posterior) -> None:
+    def reweigh(self, posterior: Coefficients) -> None:
         if len(self.rows) < 3:
             return
         fitted, used = self.response.fitted(posterior.mean), self.first_round
@@ -105,7 +105,7 @@ class _Learner:
         information = design.T @ design * TAILS / (TAILS + 3) / 2 + np.diag(_SHAPE_PRECISIONS)
         return np.clip(causes[:, 1:] @ np.linalg.solve(information, gradient)[1:], -3, 3)
 
-    def fit(self, posterior: Posterior, departures: Array) -> Fit:
+    def fit(self, posterior: Coefficients, departures: Array) -> Predictive:
         noise = posterior.noise * np.exp(self.log_shape)
         usual = np.median(
             (noise * np.exp(-self.sampling))[self.response.stands | ~self.response.stands.any()]
@@ -114,20 +114,22 @@ class _Learner:
         # From few regions the variances are themselves unsure, which widens the errors.
         caution = 1 + 4 / (len(self.rows) + 8)
         factor = posterior.factor * float(np.sqrt(caution))
-        return Fit(self.response, self.rows, mean, factor, caution * noise, usual, self.surprises, departures)
+        return Predictive(
+            self.response, self.rows, mean, factor, caution * noise, usual, self.surprises, departures
+        )
 
 
 def _climb(
     prior: Hyperprior, samples: list[Sample], blocks: list[Array], log_variances: Array, steps: int
-) -> tuple[list[Posterior], Array]:
+) -> tuple[list[Coefficients], Array]:
     for _ in range(steps):
-        log_variances = prior.step(list(map(Posterior, samples, blocks, log_variances)), log_variances)
-    return list(map(Posterior, samples, blocks, log_variances)), log_variances
+        log_variances = prior.step(list(map(Coefficients, samples, blocks, log_variances)), log_variances)
+    return list(map(Coefficients, samples, blocks, log_variances)), log_variances
 
 
 def fit_responses(
     responses: list[Response], known: Array, observed: Array, ballots: Array, departures: Array | float = 0.0
-) -> list[Fit]:
+) -> list[Predictive]:
     """`observed` is known x responses, on the model's scale, and NaN where a region says nothing.
 
     `departures` are those that history leads one to expect of the log variances.

@@ -13,7 +13,7 @@ from fhcr_dask.core.prediction import Prediction
 from fhcr_dask.methods.elections.basis import usual_ballots
 from fhcr_dask.methods.elections.earlier import filled_values, lineage, region_votes
 from fhcr_dask.methods.elections.errors import Errors
-from fhcr_dask.methods.elections.learning import Fit, fit_responses
+from fhcr_dask.methods.elections.learning import Predictive, fit_responses
 from fhcr_dask.methods.elections.parties import election_responses, smoothed
 from fhcr_dask.methods.elections.priors import BLOCKS
 from fhcr_dask.methods.elections.responses import Response, question_responses
@@ -108,7 +108,7 @@ def _fitted(
     responses: list[Response],
     columns: slice,
     departures: Array | float,
-) -> tuple[list[Fit], Array, Outcome]:
+) -> tuple[list[Predictive], Array, Outcome]:
     """The fits, each region's number of ballots, and the scale on which values are modelled."""
     known, reported = evidence.known, evidence.values[:, columns]
     valid = np.full(len(known), np.nan) if evidence.valid is None else evidence.valid[:, columns][:, 0]
@@ -163,14 +163,14 @@ def _ballots(training: Training, known: Array, valid: Array) -> Array:
     return ballots
 
 
-def _expected_shares(fits: list[Fit], ballots: Array) -> Array:
+def _expected_shares(fits: list[Predictive], ballots: Array) -> Array:
     """E sin^2 z = (1 - cos(2 mean) exp(-2 variance)) / 2, with the smoothing undone."""
     z = np.clip(np.column_stack([fit.mean for fit in fits]), 0, np.pi / 2)
     shares = (1 - np.cos(2 * z) * np.exp(-2 * np.column_stack([fit.noise for fit in fits]))) / 2
     return np.clip(shares + (2 * shares - 1) / (4 * ballots[:, None]), _LEAST_SHARE, 1 - _LEAST_SHARE)
 
 
-def _summing_to_one(shares: Array, fits: list[Fit], ballot: Ballot, is_open: Array) -> Array:
+def _summing_to_one(shares: Array, fits: list[Predictive], ballot: Ballot, is_open: Array) -> Array:
     """Conditions on the sum, so that the parties of which least is known make up the difference."""
     variance = np.column_stack([fit.noise + _typical_doubt(fit, is_open) for fit in fits])
     shares = shares * ballot.standing
@@ -181,7 +181,7 @@ def _summing_to_one(shares: Array, fits: list[Fit], ballot: Ballot, is_open: Arr
     return as_shares(shares, ballot)
 
 
-def _typical_doubt(fit: Fit, is_open: Array) -> float:
+def _typical_doubt(fit: Predictive, is_open: Array) -> float:
     rows = np.flatnonzero(is_open & fit.response.stands)
     rows = rows[:: len(rows) // _SAMPLED + 1]
     return float(np.square(fit.loadings(rows)).sum() / max(len(rows), 1))

@@ -4,22 +4,24 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import softmax
 
 from fhcr_dask.core.arrays import Array, Arrays
 from fhcr_dask.core.evidence import Ballot
 from fhcr_dask.core.method import Training
 from fhcr_dask.core.outcome import SHARE
 from fhcr_dask.methods.elections import basis
-from fhcr_dask.methods.elections.earlier import filled_values, inheritance, last_shares, lineage
+from fhcr_dask.methods.elections.earlier import filled_values, group_means, inheritance, last_shares, lineage
 from fhcr_dask.methods.elections.features import centred, principal
 from fhcr_dask.methods.elections.priors import Kind
-from fhcr_dask.methods.elections.responses import Design, Response
+from fhcr_dask.methods.elections.responses import Response, SharedFeatures
 
 _NEWCOMER = 0.03  # a new party's expected share, beyond its part of what vanished parties leave
 _WEAK_PLACE = (
     0.25  # parties skip their weakest places: one starts in a new place at this quantile of its errors
 )
 _PENALTY = 10
+_USUAL_CHANGE = 0.06  # in a margin, from one election to the next
 _SLOPED_GROUPS = 30
 
 
@@ -55,7 +57,7 @@ class _Field:
         self.took_part = np.column_stack([panel.present, np.ones(panel.n_regions, bool)])[
             :, self.lineage.source
         ]
-        self.shares = self._starting_shares()
+        self.shares, self.gained = self._starting_shares(), self._incumbents_gained()
 
     def _stood(self, back: int) -> Array:
         return ~np.isnan(self.training.panel.values) @ inheritance(self.training, self.parties, back) > 0
@@ -63,7 +65,7 @@ class _Field:
     def _starting_shares(self) -> Array:
         """If nothing changed but the ballot."""
         shares = self.last.copy()
-        for party in np.flatnonzero(self.stood.any(0)):
+        for party in np.flatnonzero(self.stood.any(0)).tolist():
             enters = self.standing[:, party] & ~self.stood[:, party] & (shares[:, party] == 0)
             if enters.any():
                 shares[enters, party] = self._had_it_stood(party)[enters]
@@ -91,7 +93,25 @@ class _Field:
         )
         return principal(entering * np.minimum(strength, 0.3), self.weights, 8)
 
-    def _own(self, party: int, design: Design, z: Array) -> Arrays:
+    def _incumbents_gained(self) -> Array:
+        """Where each region is a race of its own: 1 for a party that gained it last time, -1 for the loser.
+
+        A first term brings a personal vote that the last result does not yet hold. With a single earlier
+        election, a narrow winner probably gained the seat.
+        """
+        training, is_voting = self.training, self.standing.any(1, keepdims=True)
+        in_group = group_means(training.panel, np.where(is_voting, self.standing, np.nan), self.weights)
+        is_mixed = ((in_group > 0.01) & (in_group < 0.99)).any(1)
+        if self.weights @ is_mixed < 0.5 or not len(training.panel.group_names):
+            return np.zeros(self.standing.shape)
+        before = training.once(filled_values) @ inheritance(training, self.parties, 1)
+        is_first, was_first = (
+            (shares == shares.max(1, keepdims=True)) & (shares > 0) for shares in (self.last, before)
+        )
+        likely_first = softmax(self.last / _USUAL_CHANGE, 1)
+        return 1.0 * is_first - np.where(was_first.any(1, keepdims=True), was_first, likely_first)
+
+    def _own(self, party: int, design: SharedFeatures, z: Array) -> Arrays:
         """The features that come from a party's own past."""
         training, stood = self.training, self.stood[:, party]
         weights, values = design.weights(self.standing[:, party]), training.once(filled_values)
@@ -113,6 +133,7 @@ class _Field:
             "local": local,
             "chance": local * training.once(basis.noise_fraction),
             "rank": ((self.shares > self.shares[:, [party]]).sum(1)[:, None] == [0, 1]).astype(float),
+            "gained": self.gained[:, party],
             "untried": 1.0 * (self.standing[:, party] & ~stood & self.took_part[:, party]),
             "group_slope": groups * (z - group_level)[:, None],
             "mixed": level[:, None] * centred(main_traits, weights),
@@ -120,7 +141,9 @@ class _Field:
 
     def responses(self) -> list[Response]:
         continues, reference, _ = self.lineage
-        design = Design(self.training, reference, continues.sum(1) > 0, {"ballot": self._ballot_changes()})
+        design = SharedFeatures(
+            self.training, reference, continues.sum(1) > 0, {"ballot": self._ballot_changes()}
+        )
         freed = (1 - (self.last * self.standing).sum(1)) * self.standing.any(1)
         responses = []
         for party, (stands, z) in enumerate(zip(self.standing.T, SHARE.to_model(self.shares).T, strict=True)):

@@ -35,6 +35,7 @@ DEVIATIONS = {
     "local": (0.058, 0, 0, 0, 0),
     "chance": (0.12, 0, 0, 0, 0),
     "rank": (0.0051, 0, 0, 0, 0),
+    "gained": (0.01, 0, 0, 0, 0),
     "untried": (0.027, 0, 0, 0, 0),
     "group_slope": (0.048, 0, 0, 0, 0),
     "mixed": (0.048, 0, 0, 0, 0),
@@ -42,7 +43,8 @@ DEVIATIONS = {
     "noise": (0.013, 0.013, 0.021, 0.026, 0.022),
 }
 BLOCKS = tuple(DEVIATIONS)
-USUAL_SLOPES = {"slope": -0.05, "local": -0.03, "chance": -0.15}  # results regress to the mean
+# Results regress to the mean, and a first term as the incumbent is worth about a point.
+USUAL_SLOPES = {"slope": -0.05, "local": -0.03, "chance": -0.15, "gained": 0.01}
 _WITHOUT_COUNTS = {"weight": 4, "size": 25}  # times the deviations of "turnout"
 
 # Variances of the log variances: of all blocks at once and of each, for all parties and for one.

@@ -38,8 +38,8 @@ class Sample(NamedTuple):
         return cls(gram, (target @ design).astype(float), float(target @ target), len(target))
 
 
-class Posterior:
-    """Of the coefficients. `log_variances` has one for each block and, last, that of the noise."""
+class Coefficients:
+    """Their posterior. `log_variances` has one for each block and, last, that of the noise."""
 
     def __init__(self, sample: Sample, blocks: Array, log_variances: Array) -> None:
         self._sample, self._blocks, self._n_blocks = sample, blocks, len(log_variances) - 1
@@ -89,7 +89,7 @@ class Hyperprior:
     shared: Array  # the covariances of the two parts
     own: Array
 
-    def step(self, posteriors: Sequence[Posterior], log_variances: Array) -> Array:
+    def step(self, posteriors: Sequence[Coefficients], log_variances: Array) -> Array:
         """One step of Fisher scoring towards the most probable log variances."""
         gradient, information = map(np.array, zip(*(each.score() for each in posteriors), strict=True))
         identity = np.eye(len(self.own))

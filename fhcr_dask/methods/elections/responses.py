@@ -47,7 +47,7 @@ def _side_by_side(blocks: Arrays) -> tuple[Array, Array]:
     return columns, np.repeat([BLOCKS.index(name) for name in blocks], widths)
 
 
-class Design:
+class SharedFeatures:
     """Makes the responses of one vote, which share most of their features."""
 
     def __init__(self, training: Training, reference: int, is_continued: Array, extra: Arrays) -> None:
@@ -89,7 +89,7 @@ class Design:
 def question_responses(training: Training) -> list[Response]:
     """Of a referendum and of its turnout. It may follow any earlier result, or none."""
     panel = training.panel
-    design = Design(training, panel.n_votes - 1, np.zeros(panel.n_votes, bool), {})
+    design = SharedFeatures(training, panel.n_votes - 1, np.zeros(panel.n_votes, bool), {})
     even, everywhere = np.full(panel.n_regions, np.pi / 4), np.ones(panel.n_regions, bool)
     kind: Kind = "question" if panel.n_votes else "first"
     untried = (panel.present.sum(1) == 0) & bool(panel.n_votes)

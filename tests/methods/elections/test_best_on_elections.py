@@ -150,3 +150,36 @@ def test_the_order_of_regions_and_parties_does_not_matter(elections):
     )
     first, second = (forecast(panel, 40)[0].prediction.mean for panel in (elections, shuffled))
     np.testing.assert_allclose(first[rows, ::-1], second, atol=1e-4)
+
+
+def test_a_swapped_return_that_is_alone_in_its_group_moves_little():
+    random = np.random.default_rng(0)
+    first, groups = random.uniform(0.2, 0.4, 300), np.repeat(list("abcdefghij"), 30)
+    second = first + random.normal(0.02, 0.01, 300)
+    second[270] = 1 - second[270]
+    before, now = (election(np.column_stack([x, 1 - x]) * 20_000, groups=groups) for x in (first, second))
+    mean = Training(before).predict(Best(), reveal(now, np.r_[0:270:3, 270]).evidence).mean
+    assert np.abs(mean - now.values)[271:].mean() < 0.02
+
+
+def test_a_party_that_enters_a_region_starts_as_in_those_like_it():
+    random = np.random.default_rng(0)
+    feature = random.uniform(-1, 1, (200, 1))
+    counts = np.column_stack([np.full((200, 2), 4000), 1200 + 1000 * feature])
+    skipped = np.where((np.arange(200) >= 100)[:, None] & [False, False, True], np.nan, counts)
+    before, now = replace(election(skipped), region_features=feature), election(counts)
+    mean = Training(before).predict(Best(), reveal(now, np.arange(0)).evidence).mean
+    assert np.corrcoef(mean[100:, 2], now.values[100:, 2])[0, 1] > 0.95
+
+
+def test_a_narrow_winner_gains_only_where_regions_are_races_of_their_own():
+    counts = np.array([[4990, 5010, 100], [5010, 4990, 100], [5000, 5000, 100], [5000, 5000, 100]], float)
+
+    def lead(counts):
+        panel = election(counts, groups="aaaa")
+        mean = Training(panel).predict(Best(), reveal(panel, np.arange(0)).evidence).mean
+        return mean[1, 0] - mean[1, 1]
+
+    assert lead(counts) == pytest.approx(0.002, abs=0.001)
+    counts[3, 2] = np.nan
+    assert lead(counts) == pytest.approx(0.012, abs=0.002)  # as likely as not, a first term for either side

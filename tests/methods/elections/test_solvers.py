@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import approx_fprime, minimize
 from scipy.stats import multivariate_normal
 
-from fhcr_dask.methods.elections.regression import Hyperprior, Posterior, Sample
+from fhcr_dask.methods.elections.regression import Coefficients, Hyperprior, Sample
 from fhcr_dask.methods.elections.simplex import least_squares_on_simplices
 
 BLOCKS = np.repeat([0, 2, 1, 0], [3, 8, 5, 2])
@@ -30,7 +30,7 @@ def log_likelihood(log_variances, design, target, weight):
 @pytest.mark.parametrize("precision", [np.float64, np.float32])
 def test_the_posterior_is_that_of_a_dense_gaussian_process(rows, precision):
     design, target, weight = problem(rows)
-    posterior = Posterior(Sample.of(design.astype(precision), target, weight), BLOCKS, LOG_VARIANCES)
+    posterior = Coefficients(Sample.of(design.astype(precision), target, weight), BLOCKS, LOG_VARIANCES)
 
     terms, prior = covariance_terms(design, weight, LOG_VARIANCES), np.diag(np.exp(LOG_VARIANCES[BLOCKS]))
     gain = prior @ design.T @ np.linalg.inv(terms.sum(0))
@@ -53,7 +53,7 @@ def test_scoring_finds_the_most_probable_variances_of_all_parties_together():
     found = prior.mean
     for _ in range(25):
         samples = [Sample.of(design.copy(), *rest) for design, *rest in problems]
-        found = prior.step([Posterior(s, BLOCKS, v) for s, v in zip(samples, found, strict=True)], found)
+        found = prior.step([Coefficients(s, BLOCKS, v) for s, v in zip(samples, found, strict=True)], found)
 
     joint = multivariate_normal(
         prior.mean.ravel(), np.kron(np.ones((3, 3)), prior.shared) + np.kron(np.eye(3), prior.own)
