@@ -38,6 +38,11 @@ class Broken(Method):
     bootstrap: Method
     how: str = "raise"
 
+    def fit(self, training):
+        if self.how == "crash-in-fit":
+            os.kill(os.getpid(), signal.SIGKILL)
+        return {"nothing": np.zeros(1)}
+
     def predict(self, training, evidence):
         mean = training.shared(self.bootstrap, evidence).mean.copy()
         if len(evidence.known) > 1:

@@ -177,9 +177,10 @@ def test_two_submissions_at_once(grid, undisturbed, processes, gate, tmp_path, r
         assert len(fhcr_dask.open_run(out).scores()) == 4 * 2 * 4 * 6
 
 
-def test_a_configuration_that_kills_its_worker_sinks_no_other(processes, threads, tmp_path):
+@pytest.mark.parametrize("how", ["crash", "crash-in-fit"])
+def test_a_configuration_that_kills_its_worker_sinks_no_other(processes, threads, tmp_path, how):
     block = 'bootstraps = ["LIN(v)"]\nmethods = ["BIAS", "LIN(v)", "WeightedVec"{}]'
-    grid = paced_grid(tmp_path, block.format(', { name = "Broken", how = "crash" }'))
+    grid = paced_grid(tmp_path, block.format(f', {{ name = "Broken", how = "{how}" }}'))
     client = processes.fhcr("submit", grid, "--workers", 1, "--out", tmp_path / "out").ends(1)
     assert "1 of the configurations failed" in client.said
     assert "it killed its worker" in client.said
