@@ -7,7 +7,7 @@ from typing import Any
 from fhcr_dask.core.threads import one_thread
 from fhcr_dask.live.calls import Desk, Record
 from fhcr_dask.live.forecast import Forecast
-from fhcr_dask.live.succession import Issue
+from fhcr_dask.live.succession import Edition
 
 _TRACKED = (
     *("party", "estimate", "low", "high", "p_pass", "tally", "seats", "seats_low", "seats_high"),
@@ -33,11 +33,11 @@ class Board:
     calls: dict[str, Record] = field(default_factory=dict)  # by vote
     called_up_to: int = 0  # the snapshot that they stand at, which is ahead while a board is rebuilt
 
-    def show(self, forecast: Forecast, number: int, issue: Issue, desk: Desk) -> None:
+    def show(self, forecast: Forecast, number: int, edition: Edition, desk: Desk) -> None:
         if number >= self.called_up_to:
             # A snapshot is taken again after an edit or a restart, and what changes then, changes now.
-            now = dt.datetime.now(issue.time.tzinfo).replace(microsecond=0)
-            time = issue.time if number > self.called_up_to else now
+            now = dt.datetime.now(edition.time.tzinfo).replace(microsecond=0)
+            time = edition.time if number > self.called_up_to else now
             forecast = forecast.called(replace(desk, earlier=self.calls, time=time.isoformat()), strict=False)
             with one_thread():
                 self.calls |= {vote.vote: vote.calls.record() for vote in forecast.votes if vote.calls}
@@ -46,12 +46,12 @@ class Board:
         self.problem = self.problem_kind = None
         self.snapshot, self.day, self.data_time = (
             number,
-            str(issue.day) if issue.day else None,
-            issue.time.isoformat(),
+            str(edition.day) if edition.day else None,
+            edition.time.isoformat(),
         )
-        self.time_zone = getattr(issue.time.tzinfo, "key", None)
+        self.time_zone = getattr(edition.time.tzinfo, "key", None)
         self.history = [
-            point for point in self.history if point["snapshot"] < number and point["vote"] in issue.votes
+            point for point in self.history if point["snapshot"] < number and point["vote"] in edition.votes
         ]
         for vote in self.votes:
             point = {"snapshot": number, "time": self.data_time, "vote": vote["vote"]}

@@ -4,6 +4,7 @@ import datetime as dt
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Self
 
@@ -177,7 +178,8 @@ def _with_vote(vote: VoteForecast, columns: Columns) -> pd.DataFrame:
 
 
 def _records(columns: Columns) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row, strict=True)) for row in zip(*map(_plain, columns.values()), strict=True)]
+    cells_by_row = zip(*map(_plain, columns.values()), strict=True)
+    return list(map(dict, map(zip, repeat(list(columns)), cells_by_row)))
 
 
 def _plain(column: Any) -> list[Any]:

@@ -27,7 +27,7 @@ class OutOfTurn(InputError):
 
 
 @dataclass(frozen=True, eq=False)
-class Issue:
+class Edition:
     """A snapshot, as far as the next one is judged by it."""
 
     time: dt.datetime
@@ -69,83 +69,87 @@ class Succession:
     """A seeming accident is believed once a further snapshot has the same one, and more votes."""
 
     def __init__(self) -> None:
-        self._last: Issue | None = None
-        self._doubted: tuple[str, Issue] | None = None  # the latest accident, and the snapshot that had it
+        self._last: Edition | None = None
+        self._doubted: tuple[str, Edition] | None = None  # the latest accident, and the snapshot that had it
 
-    def admit(self, issue: Issue, is_repeat: bool) -> None:
+    def admit(self, edition: Edition, is_repeat: bool) -> None:
         """Raise `OutOfTurn` unless it follows. `is_repeat` says that the same bytes have come before."""
-        if issue.is_stamped and issue.time - dt.timedelta(days=1) > dt.datetime.now(dt.UTC):
+        if edition.is_stamped and edition.time - dt.timedelta(days=1) > dt.datetime.now(dt.UTC):
             raise OutOfTurn(
-                "unreadable", f"it is stamped {issue.time:%Y-%m-%d %H:%M}, which is in the future."
+                "unreadable", f"it is stamped {edition.time:%Y-%m-%d %H:%M}, which is in the future."
             )
-        if (last := self._last) is not None and not _starts_anew(last, issue):
-            _check_votes(last, issue)
-            _check_age(last, issue, is_repeat)
-            self._check_whole(last, issue)
-        self._last, self._doubted = issue, None
+        if (last := self._last) is not None and not _starts_anew(last, edition):
+            _check_votes(last, edition)
+            _check_age(last, edition, is_repeat)
+            self._check_whole(last, edition)
+        self._last, self._doubted = edition, None
 
-    def _check_whole(self, last: Issue, issue: Issue) -> None:
+    def _check_whole(self, last: Edition, edition: Edition) -> None:
         if (
-            issue.lacks_line_break
-            and last.text.startswith(issue.text)
-            and last.text.strip() != issue.text.strip()
+            edition.lacks_line_break
+            and last.text.startswith(edition.text)
+            and last.text.strip() != edition.text.strip()
         ):
             raise OutOfTurn("unreadable", "it is the last snapshot, cut short.")
-        if loss := _sudden_loss(last, issue):
+        if loss := _sudden_loss(last, edition):
             accident = OutOfTurn("incomplete", loss)
-        elif issue.lacks_line_break and last.text and not last.lacks_line_break:
+        elif edition.lacks_line_break and last.text and not last.lacks_line_break:
             accident = OutOfTurn(
                 "unreadable", "it seems cut short. If it is whole, end it with a line break."
             )
         else:
             return
-        doubted, self._doubted = self._doubted, (str(accident), issue)
-        if doubted is None or doubted[0] != str(accident) or not _changes(doubted[1], issue).gt(0).any():
+        doubted, self._doubted = self._doubted, (str(accident), edition)
+        if doubted is None or doubted[0] != str(accident) or not _changes(doubted[1], edition).gt(0).any():
             raise accident
 
 
-def _starts_anew(last: Issue, issue: Issue) -> bool:
+def _starts_anew(last: Edition, edition: Edition) -> bool:
     """After a file that named no vote; or once a count is final, and a later voting day has come."""
     if list(last.votes) == [UNNAMED_VOTE] and last.votes[UNNAMED_VOTE].empty:
         return True
-    return bool(last.is_final and last.day and issue.day and last.day < issue.day <= issue.time.date())
+    return bool(last.is_final and last.day and edition.day and last.day < edition.day <= edition.time.date())
 
 
-def _check_votes(last: Issue, issue: Issue) -> None:
+def _check_votes(last: Edition, edition: Edition) -> None:
     cure = "To follow another count, use another --out."
-    if last.day and issue.day and issue.day != last.day:
-        raise OutOfTurn("other_vote", f"it is of the voting day {issue.day}, not {last.day}. {cure}")
-    if lacking := [vote for vote in last.votes if vote not in issue.votes]:
-        if len(lacking) == len(last.votes) and UNNAMED_VOTE not in issue.votes:
+    if last.day and edition.day and edition.day != last.day:
+        raise OutOfTurn("other_vote", f"it is of the voting day {edition.day}, not {last.day}. {cure}")
+    # A vote with hardly any rows beside the others' was a slip of the pen, which may be corrected.
+    slip = max(2, _FEW_ROWS * max(map(len, last.votes.values())))
+    is_continued = not last.votes.keys().isdisjoint(edition.votes)
+    due = [vote for vote, rows in last.votes.items() if len(rows) > slip or not is_continued]
+    if lacking := [vote for vote in due if vote not in edition.votes]:
+        if not is_continued and UNNAMED_VOTE not in edition.votes:
             raise OutOfTurn(
-                "other_vote", f'it is of the vote "{next(iter(issue.votes))}", not "{lacking[0]}". {cure}'
+                "other_vote", f'it is of the vote "{next(iter(edition.votes))}", not "{lacking[0]}". {cure}'
             )
         raise OutOfTurn("incomplete", f'it lacks the vote "{lacking[0]}".')
 
 
-def _check_age(last: Issue, issue: Issue, is_repeat: bool) -> None:
-    changes = _changes(last, issue)
+def _check_age(last: Edition, edition: Edition, is_repeat: bool) -> None:
+    changes = _changes(last, edition)
     has_grown = changes.gt(0).any()
-    is_earlier = issue.time < last.time - (dt.timedelta() if issue.is_stamped else _CLOCKS_DIFFER)
-    if is_earlier and (issue.is_stamped or (changes.lt(0).any() and not has_grown)):
+    is_earlier = edition.time < last.time - (dt.timedelta() if edition.is_stamped else _CLOCKS_DIFFER)
+    if is_earlier and (edition.is_stamped or (changes.lt(0).any() and not has_grown)):
         raise OutOfTurn(
-            "older", f"it is stale: it is from {issue.time:%Y-%m-%d %H:%M:%S}, before the last one."
+            "older", f"it is stale: it is from {edition.time:%Y-%m-%d %H:%M:%S}, before the last one."
         )
     # Taking back the one latest return gives an earlier file again, and is no accident.
     if is_repeat and changes[changes < 0].index.get_level_values(1).nunique() > 1:
         raise OutOfTurn("older", "it is stale: it is a copy of an earlier snapshot.")
 
 
-def _changes(last: Issue, issue: Issue) -> pd.Series:
+def _changes(last: Edition, edition: Edition) -> pd.Series:
     """In each region's votes, by vote and region."""
-    before, after = (pd.concat(each.votes)["votes"].astype(float) for each in (last, issue))
+    before, after = (pd.concat(each.votes)["votes"].astype(float) for each in (last, edition))
     return after.sub(before, fill_value=0)
 
 
-def _sudden_loss(last: Issue, issue: Issue) -> str | None:
+def _sudden_loss(last: Edition, edition: Edition) -> str | None:
     """A source withdraws a return by listing its region with no votes. Rows that vanish are suspect."""
     for vote, before in last.votes.items():
-        after = issue.votes[vote]
+        after = edition.votes.get(vote, before)
         lacking, had_votes = before[~before.index.isin(after.index)], before.index[before["votes"] > 0]
         withdrawn = had_votes.difference(after.index[after["votes"] > 0])
         if len(lacking) > max(1, _FEW_ROWS * len(before)):

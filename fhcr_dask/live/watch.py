@@ -21,7 +21,7 @@ from fhcr_dask.live.board import Board
 from fhcr_dask.live.feeds import Feed, Fetched, FolderFeed, Unavailable, open_feed
 from fhcr_dask.live.folder import LiveFolder, sole_use_of
 from fhcr_dask.live.forecaster import Forecaster
-from fhcr_dask.live.succession import Issue, OutOfTurn, Succession
+from fhcr_dask.live.succession import Edition, OutOfTurn, Succession
 from fhcr_dask.report.live.site import Site
 from fhcr_dask.sources.parsers import STATE, time_in
 from fhcr_dask.store.arrays import FORMAT
@@ -129,9 +129,9 @@ class Watcher:
             content = unpack(fetched.content, name, limits.SNAPSHOT_BYTES)
             returns = parse(self.forecaster.catalog, name, content)
             forecast = self.forecaster.update(returns, strict=False, earlier=self._readings)
-            issue = Issue.of(returns, forecast, fetched.time)
-            self._succession.admit(issue, is_repeat=mark in self._seen)
-            self.board.show(forecast, number, issue, self._desk)
+            edition = Edition.of(returns, forecast, fetched.time)
+            self._succession.admit(edition, is_repeat=mark in self._seen)
+            self.board.show(forecast, number, edition, self._desk)
             self._last_good, self._readings = snapshot, forecast.readings
             self.folder.keep_readings(self._readings)
         except OutOfTurn as error:

@@ -68,6 +68,12 @@ def test_a_withdrawal_takes_effect(towns, tmp_path, withdrawn, counted):
     assert (board.problem, board.votes[0]["national"]["counted"]) == (None, counted)
 
 
+def test_a_mistyped_vote_in_one_row_can_be_corrected(towns, tmp_path):
+    night = Night(towns, tmp_path)
+    night.send(csv(TRUTH.assign(vote=["new"] * 59 + ["nwe"])))
+    assert [vote["national"]["final"] for vote in night.send(csv(TRUTH)).votes] == [True]
+
+
 def test_a_loss_that_lasts_while_the_count_goes_on_is_believed(towns, tmp_path):
     night, rest = Night(towns, tmp_path), TRUTH[town.GROUP != "G2"]
     night.send(csv(TRUTH.head(50)))
