@@ -11,9 +11,12 @@ import pandas as pd
 import pytest
 
 from fhcr_dask import InputError
+from fhcr_dask.counting import flags
+from fhcr_dask.grid.page import PageSpec
 from fhcr_dask.grid.schema import read_grid_file
-from fhcr_dask.report.live.labels import address
+from fhcr_dask.report.live.labels import address, page_words
 from fhcr_dask.report.live.places import shown
+from tests.command import ROOT
 
 PACKAGE = files("fhcr_dask.report.live")
 
@@ -36,6 +39,18 @@ def test_the_scripts_say_only_what_the_languages_have():
     said = set(re.findall(r'say\("(\w+)"', scripts))
     assert len(said) > 50
     assert said <= set(phrases("en"))
+
+
+def test_each_kind_of_flag_has_its_words():
+    kinds = [kind for name, kind in vars(flags).items() if name.isupper() and isinstance(kind, str)]
+    assert {f"flag_{kind.replace(' ', '_')}" for kind in kinds} == {
+        key for key in phrases("en") if key.startswith("flag_")
+    }
+
+
+def test_the_manual_s_settings_hold():
+    [example] = re.findall("```toml\n(.*?)```", (ROOT / "docs/live-page.md").read_text("utf-8"), re.DOTALL)
+    assert page_words(PageSpec.model_validate(tomllib.loads(example)["page"]))["groups"] == "States"
 
 
 def test_only_what_has_changed_is_written_and_the_index_of_it_comes_last(newsroom, referendum):

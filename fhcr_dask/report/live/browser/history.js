@@ -62,7 +62,7 @@ function historyTip(vote, point) {
       say("votes_counted", { part: percent(Math.floor(point.percent_counted), 0) }),
     ),
     point.party && partyOf(vote, point.party).name,
-    isOpen && `${say("forecast")}: ${figure(vote, point.estimate)} (${range(vote, point)})`,
+    isOpen && `${say("forecast")}: ${estimateOf(vote, point)} (${range(vote, point)})`,
     isOpen && point.seats != null && `${say("seats_title")}: ${number(point.seats)} (${seatRange(point)})`,
     `${say("tally")}: ${figure(vote, point.tally)}`,
   );

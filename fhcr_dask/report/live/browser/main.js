@@ -17,7 +17,7 @@ function details(vote) {
   ];
   const regions = { count: number(national.counted), total: number(national.regions) };
   const result =
-    !isElection(vote) && `${say(national.final ? "result" : "forecast")}: ${figure(vote, national.estimate)}`;
+    !isElection(vote) && `${say(national.final ? "result" : "forecast")}: ${estimateOf(vote, national)}`;
   const rule = isReferendum(vote) && ruleText(national) && say("needs", { rule: ruleText(national) });
   const groupChance =
     !national.final &&

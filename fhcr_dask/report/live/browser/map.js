@@ -12,6 +12,8 @@ const SHARE_COLOURS = [
   "#164a98",
 ];
 const VALUE_COLOURS = ["#e8c547", "#9cc052", "#4aad76", "#2a9089", "#35698f", "#5a449a"];
+const LEANING = 0.75; // the chance from which a place takes the colour of its leader
+const UNDECIDED = "#8b909a";
 const OPACITY = { counted: 1, partial: 0.65, predicted: 0.28 };
 
 const stageOf = (place) => (isSettled(place) ? "counted" : place.tally == null ? "predicted" : "partial");
@@ -34,8 +36,11 @@ function colouring(vote, places) {
       places.some((place) => place.party === party && place.estimate != null),
     );
     const colours = new Map(leaders.map((party) => [party.party, colourOf(party)]));
-    const key = leaders.map((party) => el("span", partyLabel(party)));
-    return { colour: (place) => (place.tied ? shade("soft") : colours.get(place.party)), key };
+    const isClose = (place) =>
+      place.tied || (!isSettled(place) && !place.called && (place.chance ?? 1) < LEANING);
+    const closeKey = el("span", swatch(UNDECIDED), say(vote.national.final ? "tie" : "too_close"));
+    const key = [leaders.map((party) => el("span", partyLabel(party))), places.some(isClose) && closeKey];
+    return { colour: (place) => (isClose(place) ? UNDECIDED : colours.get(place.party)), key };
   }
   const sorted = places
     .map((place) => place.estimate)
@@ -62,7 +67,7 @@ function mapTip(vote, place) {
     count != null && `${say(isSettled(place) ? "result" : "tally")}: ${who}${figure(vote, count)}`,
     !isSettled(place) &&
       place.estimate != null &&
-      `${say("forecast")}: ${who}${figure(vote, place.estimate)} (${range(vote, place)})`,
+      `${say("forecast")}: ${who}${estimateOf(vote, place)} (${range(vote, place)})`,
     place.flags.length > 0 && `⚠ ${say("doubtful")}`,
   );
 }

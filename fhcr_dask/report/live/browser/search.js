@@ -75,7 +75,7 @@ function placeInVote([vote, place]) {
     figures.party,
     isElection(vote) ? partyLabel(partyOf(vote, figures.party)) : say(isShare(vote) ? "share_yes" : "value"),
     hasCount && el("b", figure(vote, figures.tally ?? figures.estimate)),
-    hasForecast && [el("i", figure(vote, figures.estimate)), el("small", range(vote, figures))],
+    hasForecast && [el("i", estimateOf(vote, figures)), el("small", range(vote, figures))],
     hasChance && chance(figures.chance),
   ];
   const titles = [

@@ -35,7 +35,7 @@ function expectation(vote) {
 function voteFigures(vote) {
   const { national } = vote;
   const label = say(national.final ? "result" : "forecast");
-  const estimate = el(`b${sideOf(vote, national.estimate)}`, figure(vote, national.estimate));
+  const estimate = el(`b${sideOf(vote, national.estimate)}`, estimateOf(vote, national));
   const groupVotes = { count: number(national.groups_for), total: number(national.groups_total) };
   return [
     el(
@@ -148,7 +148,7 @@ function tiedSeats({ national, parties }) {
 
 function leaderFigure(vote, [leader]) {
   const label = sentence(say(vote.national.final ? "result" : "forecast"), leader.name);
-  const amount = hasSeats(vote) ? number(leader.seats) : figure(vote, leader.estimate);
+  const amount = hasSeats(vote) ? number(leader.seats) : estimateOf(vote, leader);
   return el("p.estimate", el("small", label), el("b", amount), hasSeats(vote) && ` ${say("seats")}`);
 }
 
@@ -169,7 +169,7 @@ function partyTable(vote, parties) {
       partyLabel(party),
       isAtRisk(party) && el("small", say("chance_threshold", { chance: chance(party.p_threshold) })),
     ],
-    [el("b", figure(vote, party.estimate)), isOpen && el("small", range(vote, party))],
+    [el("b", estimateOf(vote, party)), isOpen && el("small", range(vote, party))],
     isOpen && bare(vote, party.tally),
     hasSeats(vote) && [el("b", number(party.seats)), isOpen && el("small", seatRange(party))],
     hasPast && [

@@ -33,7 +33,7 @@ function placeTable(vote, label, places) {
     place.id,
     [located(place), leader(place)],
     [
-      el(`b${sideOf(vote, place.estimate)}`, figure(vote, place.estimate)),
+      el(`b${sideOf(vote, place.estimate)}`, estimateOf(vote, place)),
       isOpen && el("small", isSettled(place) ? say("result") : range(vote, place)),
     ],
     isOpen && [figure(vote, place.tally), el("small", partCounted(place.percent_counted, isSettled(place)))],

@@ -30,14 +30,19 @@ const isShare = (vote) => vote.unit === "percent";
 const isElection = (vote) => vote.parties.length > 0;
 const isReferendum = (vote) => isShare(vote) && !isElection(vote);
 
-function bare(vote, value) {
-  if (isShare(vote)) return number(value, decimals(digitsOf(value)));
+function bare(vote, value, digits = digitsOf(value)) {
+  if (isShare(vote)) return number(value, decimals(digits));
   return number(value, Math.abs(value) < 1e4 ? { maximumSignificantDigits: 4 } : decimals(0));
 }
 
-const figure = (vote, value) => (isShare(vote) ? percent(value, digitsOf(value)) : bare(vote, value));
+const figure = (vote, value, digits = digitsOf(value)) =>
+  isShare(vote) ? percent(value, digits) : bare(vote, value);
 const range = (vote, { low, high }) =>
-  low == null ? NOTHING : bare(vote, low) + (low < 0 ? " … " : "–") + bare(vote, high);
+  low == null ? NOTHING : bare(vote, low, 1) + (low < 0 ? " … " : "–") + bare(vote, high, 1);
+
+// More digits than one would overstate what a forecast knows.
+const estimateOf = (vote, { estimate, low, high }) =>
+  figure(vote, estimate, high - low >= 0.1 ? 1 : undefined);
 
 // While the count goes on, nothing is certain.
 function chance(probability) {
