@@ -1,12 +1,14 @@
 """Classes of the running notebook or script as plug-ins. They travel to workers pickled."""
 
+import inspect
 import io
 import pickle
 import sys
 import typing
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass
 from functools import lru_cache
+from pkgutil import resolve_name
 from typing import Any
 
 from fhcr_dask.catalog.plugins import with_kinds
@@ -34,11 +36,7 @@ class ClassPlugin:
 
     def __reduce__(self) -> tuple[Callable[..., "ClassPlugin"], tuple[Any, ...]]:
         parts = [kind for kind in fingerprints.unfiled_classes(self.kind) if issubclass(kind, Part)]
-        # Annotations may be names that only the notebook knows.
-        facts = [
-            (kind, fingerprints.fingerprint(kind), typing.get_type_hints(kind, include_extras=True))
-            for kind in parts
-        ]
+        facts = [(kind, fingerprints.fingerprint(kind), _annotations(kind)) for kind in parts]
         try:
             content = _pickled((self.kind, facts))
         except (pickle.PicklingError, TypeError) as error:
@@ -52,12 +50,20 @@ class ClassPlugin:
 _sent: dict[int, ClassPlugin] = {}  # a worker may be a thread of this process, whose class must stay as it is
 
 
+def _annotations(kind: type) -> dict[str, Any]:
+    """Its own, evaluated: they may be names that only the notebook knows."""
+    hints = typing.get_type_hints(kind, include_extras=True)
+    return {name: hints[name] for name in inspect.get_annotations(kind)}
+
+
 def _pickled(value: Any) -> bytes:
     import cloudpickle
 
     class Pickler(cloudpickle.Pickler):
         def reducer_override(self, value: Any) -> Any:
-            """A function under `functools.cache` would go by its name, which the worker does not know."""
+            if value is MISSING:  # a copy would pass for a field's default
+                return resolve_name, ("dataclasses:MISSING",)
+            # A function under `functools.cache` would go by its name, which the worker does not know.
             if isinstance(value, type(lru_cache(int))) and value.__module__ == "__main__":
                 return _cached, (value.__wrapped__, value.cache_parameters())
             return super().reducer_override(value)

@@ -96,14 +96,16 @@ def helper(): return 1.0
 @dataclass(frozen=True)
 class Mine(Method):
     links: Links = Links()
+    shift: float = 0
     def fit(self, training): return {"level": TABLE * helper() * len(NAMES) / 3}
     def predict(self, training, evidence):
-        return np.full((evidence.n_regions, evidence.n_votes), training[self]["level"][0] + 0.0)
+        return np.full((evidence.n_regions, evidence.n_votes), training[self]["level"][0] + self.shift)
+class Plain(Mine): ...
 """
 
 
 @pytest.mark.parametrize(
-    "edit", [("[0.5]", "[0.6]"), ("1.0", "0.9"), ("+ 0.0", "- 0.0"), ('"c"', '"c", "d"')]
+    "edit", [("[0.5]", "[0.6]"), ("1.0", "0.9"), ("+ self", "- self"), ('"c"', '"c", "d"')]
 )
 def test_the_key_of_a_cell_follows_all_that_it_uses(edit):
     def key(cell):
@@ -116,7 +118,7 @@ def test_the_key_of_a_cell_follows_all_that_it_uses(edit):
 def test_cells_and_imported_files_reach_a_worker_that_has_neither(tmp_path):
     folder = tmp_path / "project"
     write(folder, {"flat.py": PLUGIN.format("from near import level"), "near.py": "level = 0.5"})
-    write_grid(folder, 'methods = ["Flat", "Mine"]', top='plugins = ["flat.py"]')
+    write_grid(folder, 'methods = ["Flat", "Mine", "Plain"]', top='plugins = ["flat.py"]')
     session = """
 import sys, pathlib, distributed, fhcr_dask
 def submit(**options):
@@ -124,7 +126,7 @@ def submit(**options):
 with distributed.Client(sys.argv[1]) as client:
     near = pathlib.Path("near.py")
     first = submit(progress=lambda *_: near.unlink(missing_ok=True))
-    assert first["Mine"] == first["Flat"]
+    assert first["Mine"] == first["Plain"] == first["Flat"]
     TABLE[0] = 0.9
     near.write_text("level = 0.9")
     second = submit()
