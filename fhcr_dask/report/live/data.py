@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.turnout import sizes
 from fhcr_dask.report.live.places import PlaceColumns, Record, shown
 
 SHARD = 500  # places in a file of details
-_MAP_STEPS = 4000
+_MAP_STEPS, _GOLDEN_ANGLE = 4000, 2.39996
 _TRACKED = (
     "time",
     "party",
@@ -34,9 +35,16 @@ def directory(levels: dict[str, PlaceColumns], panel: Panel) -> Record:
     known = pd.DataFrame({"size": sizes(panel) / np.median(sizes(panel)).clip(1e-9)}, panel.regions).round(2)
     if panel.coordinates is not None:
         points = panel.coordinates - panel.coordinates.min(0)
-        known[["east", "north"]] = np.round(_MAP_STEPS * points / (points.max() or 1))
+        known[["east", "north"]] = _fanned_out(np.round(_MAP_STEPS * points / (points.max() or 1)))
     found["regions"] |= known.reindex(found["regions"]["id"]).to_dict("list")
     return found
+
+
+def _fanned_out(points: Array) -> Array:
+    """Regions on one spot, such as a city's precincts, spiral out from it like the seeds of a sunflower."""
+    turn = pd.DataFrame(points).groupby([0, 1]).cumcount().to_numpy()
+    radius, angle = 0.2 * _MAP_STEPS * np.sqrt(turn / len(points)), _GOLDEN_ANGLE * turn
+    return points + np.round(radius * np.array([np.cos(angle), np.sin(angle)])).T
 
 
 def overview(places: PlaceColumns, is_share: bool) -> Record:

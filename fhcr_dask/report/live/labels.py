@@ -15,7 +15,6 @@ from fhcr_dask.store.keys import digest
 from fhcr_dask.tables.labels import fold
 
 _COLOURS = (*SERIES, "#8c564b", "#5aa02c", "#e377c2", "#b8a400", "#003f5c", "#ff7c43", "#7f9cf5")
-_NEW_PARTY = 3.0  # percent: how large a party without a past is taken to be, when colours are handed out
 
 
 def page_words(spec: PageSpec) -> dict[str, str]:
@@ -41,11 +40,11 @@ def by_folded_id(names: Mapping[str, str]) -> dict[str, str]:
     return {fold(key): name for key, name in names.items()}
 
 
-def styled_parties(parties: list[Record], spec: PageSpec) -> list[Record]:
-    """Colours go by the last election and not by the forecast, so that none changes during the night."""
+def styled_parties(parties: list[Record], history: list[Record], spec: PageSpec) -> list[Record]:
+    """Colours are handed out by size in the night's first forecast, so that none changes later."""
     styles = {fold(party): style for party, style in spec.parties.items()}
-    by_past = sorted(parties, key=lambda row: (-(row.get("previous") or _NEW_PARTY), row["party"]))
-    colours = dict(zip((row["party"] for row in by_past), cycle(_COLOURS)))
+    by_arrival = dict.fromkeys(row["party"] for row in [*history, *parties] if "party" in row)
+    colours = dict(zip(by_arrival, cycle(_COLOURS)))
     styled = []
     for row in parties:
         party, style = row["party"], styles.get(fold(row["party"]), PartyStyle())

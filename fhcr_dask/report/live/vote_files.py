@@ -34,7 +34,7 @@ class VoteFiles:
             "title": titles.get(fold(vote["vote"])) or vote["national"]["title"] or vote["vote"],
             "address": self.address,
             "version": self._version,
-            "parties": labels.styled_parties(vote.get("parties", []), self.spec),
+            "parties": labels.styled_parties(vote.get("parties", []), self.history, self.spec),
             "coalitions": vote.get("coalitions", []),
             "doubts": len(vote["flags"]),
         }

@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from dataclasses import replace
 from importlib.resources import files
 from string import Template
 
@@ -16,6 +17,7 @@ from fhcr_dask.grid.page import PageSpec
 from fhcr_dask.grid.schema import read_grid_file
 from fhcr_dask.report.live.labels import address, page_words
 from fhcr_dask.report.live.places import shown
+from fhcr_dask.report.live.site import Site
 from tests.command import ROOT
 
 PACKAGE = files("fhcr_dask.report.live")
@@ -80,6 +82,29 @@ def test_the_flat_tables_hold_the_forecast(newsroom, night):
     assert table["name"].iloc[2] == "'=1+1"
 
 
+def received(content):
+    return json.loads(content[content.index(b"{") : -3])
+
+
+def test_no_party_changes_its_colour_during_the_night(newsroom, election):
+    def colours(state):
+        newsroom.set_up(election)
+        [vote] = received(newsroom.site.changes(state)["page/latest.js"])["votes"]
+        return {party["party"]: party["colour"] for party in vote["parties"]}
+
+    upset = election["live"]
+    upset["votes"][0]["parties"].reverse()
+    assert colours(upset) == colours(election["waiting"])
+    assert len(set(colours(upset).values())) == len(colours(upset))
+
+
+def test_regions_on_one_spot_each_get_a_dot(referendum):
+    panel = replace(referendum.panel, coordinates=referendum.panel.coordinates[np.arange(120) % 3])
+    files = Site(panel).changes(referendum["live"])
+    regions = received(next(files[path] for path in files if "places" in path))["regions"]
+    assert len(set(zip(regions["east"], regions["north"], strict=True))) == 120
+
+
 def test_each_vote_has_an_address_of_its_own_inside_the_folder():
     votes = ["6630", "a b", "a-b", "a/b", "../..", "Жилье", "Налог", "x" * 300, "x" * 301]
     addresses = list(map(address, votes))
@@ -121,6 +146,5 @@ def test_a_bad_phrase_is_named(newsroom, referendum, words, message):
 
 def test_a_name_for_no_party_is_noted(newsroom, election):
     newsroom.set_up(election, parties={"Gren": {"name": "Greens"}})
-    latest = newsroom.site.changes(election["live"])["page/latest.js"].decode()
-    notes = json.loads(latest[latest.index("{") : -3])["notes"]
+    notes = received(newsroom.site.changes(election["live"])["page/latest.js"])["notes"]
     assert 'page.parties: the forecast has no "Gren". Did you mean "Green"?' in notes

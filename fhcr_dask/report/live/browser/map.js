@@ -150,7 +150,7 @@ function shapeSpec(outlines, places, look) {
 
 function dotSpec(places, look, { width, height }) {
   const placed = places.filter((place) => place.east != null).sort((one, other) => other.size - one.size);
-  const usual = Math.min((0.09 * width * height) / placed.length, 160);
+  const usual = Math.min(Math.max((0.09 * width * height) / placed.length, 7), 160);
   const area = ({ size }) => usual * Math.min(Math.max(size ** 0.6, 0.45), 14);
   const values = placed.map((place) => ({
     ...look(place),
