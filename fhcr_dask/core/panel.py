@@ -158,9 +158,8 @@ class Panel:
         for names, places, axis in ((_BY_VOTE, chosen, 0), (_BY_CELL, chosen, 1), (_BY_COLUMN, columns, -1)):
             arrays = {name: getattr(self, name) for name in names}
             kept |= {name: array.take(places, axis) for name, array in arrays.items() if array is not None}
-        if self.past_weights is not None and self.weights is not None:
-            is_new = np.isnan(self.past_weights).all(1)  # its weight comes from no vote with results
-            kept["weights"] = np.where(is_new, self.weights, latest_weights(kept["past_weights"]))
+        if self.past_weights is not None and self.n_votes:
+            kept["weights"] = latest_weights(kept["past_weights"])
         return replace(self, **kept)
 
     def before(self, n_votes: int) -> Self:

@@ -61,10 +61,11 @@ def _weights(regions: Subjects, votes: list[str]) -> dict[str, Array]:
         "weight", np.isnan(weights).all(1) | (weights < 0).any(1), "needs a weight of zero or more."
     )
     regions.refuse("weight", np.full(len(weights), not np.nansum(weights)), "has the weight 0, as all do.")
-    return {
-        "weights": latest_weights(weights),
-        **({"past_weights": weights[:, :-1].copy()} if by_vote else {}),
-    }
+    is_new = np.isnan(weights[:, :-1]).all(
+        1, keepdims=True
+    )  # it keeps its weight whatever votes are selected
+    past = np.where(is_new, weights[:, -1:], weights[:, :-1])
+    return {"weights": latest_weights(weights), **({"past_weights": past} if by_vote else {})}
 
 
 def read_weights(table: Table) -> Array:

@@ -40,7 +40,7 @@ class Best(Method):
             return {}
         from fhcr_dask.methods.best.fitting import Fitting
 
-        tuned = training.first(cutoff(training.panel.n_votes))[Tuning(self)]
+        tuned = training.derived(training.panel.before(cutoff(training.panel.n_votes)))[Tuning(self)]
         return Fitting(self, training).model(tuned).to_arrays()
 
     def parts(self) -> list[Part]:

@@ -16,7 +16,7 @@ from fhcr_dask.methods.best.calibration import calibrate
 from fhcr_dask.methods.best.model import NO_WIDENING, Model, Widening
 from fhcr_dask.methods.best.offset import Offset, fit_offset, no_offset
 from fhcr_dask.methods.best.past_votes import PastVotes, summarise
-from fhcr_dask.methods.best.places import Places
+from fhcr_dask.methods.best.places import RegionTraits
 from fhcr_dask.methods.best.posterior import Field
 from fhcr_dask.methods.best.prior import Prior, Settings, initial
 from fhcr_dask.methods.best.tuning import Fold, tune
@@ -38,7 +38,7 @@ class Fitting:
     def __init__(self, method: Best, training: Training) -> None:
         self.method, self.panel = method, training.panel
         self.scale = self.panel.outcome if method.arcsine else QUANTITY
-        self.places = Places.of(self.panel)
+        self.places = RegionTraits.of(self.panel)
         self.z = self.scale.to_model(self.panel.values)
         self._completed: dict[int, Array] = {}
         self._folds: dict[tuple[tuple[int, int], float], Fold] = {}

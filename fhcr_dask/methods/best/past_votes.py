@@ -8,7 +8,7 @@ from scipy.linalg import cho_factor, cho_solve
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.methods.best.kernel import nearness
 from fhcr_dask.methods.best.outlook import Outlook, fit_outlook
-from fhcr_dask.methods.best.places import Places, normal_scores
+from fhcr_dask.methods.best.places import RegionTraits, normal_scores
 
 FACTORS, PATTERNS = 24, 100
 _HALF_WEIGHT_SIZE = 50  # a region of this many times the median size counts half as much as the largest
@@ -31,7 +31,7 @@ class PastVotes:
     drifts: Array  # regions x a few: corrections of the centre
     traits: Array  # regions x a few: what a region's variances depend on
     features: Array
-    places: Places
+    places: RegionTraits
 
 
 def recency(votes: int, half_life: float) -> Array:
@@ -40,7 +40,7 @@ def recency(votes: int, half_life: float) -> Array:
 
 
 def summarise(
-    z: Array, observed: Array, vote_features: Array, places: Places, half_life: float, smooth: bool
+    z: Array, observed: Array, vote_features: Array, places: RegionTraits, half_life: float, smooth: bool
 ) -> PastVotes:
     """`z` is regions x votes, with the cells that were not `observed` filled in."""
     weight = recency(z.shape[1], half_life)
@@ -121,7 +121,7 @@ def _smoothing(
     raw: Array,
     own: Array,
     features: Array,
-    places: Places,
+    places: RegionTraits,
     far: float,
     unlike: float,
     border: float,
@@ -139,6 +139,6 @@ def _smoothing(
     return change
 
 
-def apart(places: Places, rows: Array) -> Array | None:
+def apart(places: RegionTraits, rows: Array) -> Array | None:
     """One for each pair of regions in different groups."""
     return None if places.group is None else (places.group[rows, None] != places.group[rows]).astype("f4")

@@ -13,7 +13,7 @@ DENSE_REGIONS, BLOCK_REGIONS = 3200, 800
 
 
 @dataclass(frozen=True, eq=False)
-class Places:
+class RegionTraits:
     counting: Counting
     position: Array  # regions x 2, or x 0
     features: Array  # normal scores

@@ -240,9 +240,16 @@ def test_the_cutoff_keeps_most_votes_and_seldom_moves():
 
 def test_successive_days_share_one_tuning_and_fit_as_if_alone(counted, tmp_path):
     method, storage = Best(steps=2, half_life=60), Storage(tmp_path)
-    fitted = [StoredTraining(counted.select(slice(votes)), storage)[method] for votes in (47, 41)]
+    # A region that has no weight yet, and empty features, are filled in anew for each day.
+    past_weights, given = (
+        counted.valid.copy(),
+        np.random.default_rng(0).random(counted.vote_features.shape) < 0.9,
+    )
+    past_weights[0, :50] = np.nan
+    counted = replace(counted, past_weights=past_weights, vote_features_given=given)
+    fitted = [StoredTraining(counted.before(votes), storage)[method] for votes in (47, 41)]
     assert len(list(tmp_path.rglob("Tuning-*"))) == 1
-    for name, array in Training(counted.select(slice(41)))[method].items():
+    for name, array in Training(counted.before(41))[method].items():
         np.testing.assert_array_equal(fitted[1][name], array)
 
 
