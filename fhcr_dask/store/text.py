@@ -4,10 +4,14 @@ import pandas as pd
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:
+    return without_formulas(frame).to_csv(index=False, lineterminator="\n").encode()
+
+
+def without_formulas(frame: pd.DataFrame) -> pd.DataFrame:
     """A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe."""
     text = frame.select_dtypes(exclude=["number", "bool", "datetime"]).columns
     safe = frame.assign(**{name: frame[name].astype(object).map(_as_text) for name in text})
-    return safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\n").encode()
+    return safe.rename(columns=_as_text)
 
 
 def _as_text(value: object) -> object:

@@ -1,5 +1,6 @@
 """A vote's regions or groups as columns, which are far smaller and quicker to write than rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -30,16 +31,14 @@ class PlaceColumns:
         parties = [row["party"] for row in vote.get("parties", [])]
         key, chance = level.removesuffix("s"), "p_first" if parties else "p_yes"
         numbers = (*FIGURES[:-1], chance)
-        types = dict.fromkeys([key, "party", *_TEXTS], pa.string()) | {"final": pa.bool_()}
-        types |= dict.fromkeys([*numbers, *_COUNTS], pa.float64())
-        rows = pa.Table.from_struct_array(pa.array(vote[level], pa.struct(types)))
-
+        rows = _table(vote[level], [key, "party", "called"], numbers)
         place = rows[key].combine_chunks().dictionary_encode().indices.to_numpy()
         party = pa.compute.index_in(rows["party"], pa.array(parties)).to_numpy() if parties else 0
         chosen = np.unique(place, return_index=True)[1]
         winners = np.flatnonzero(rows["called"].is_valid().to_numpy())  # only their rows hold the call
         chosen[place[winners]] = winners
-        facts = rows.take(chosen).to_pandas()
+        one_each = [vote[level][row] for row in chosen.tolist()]
+        facts = _table(one_each, [key, *_TEXTS], _COUNTS, final=pa.bool_()).to_pandas()
         figures = {name: np.full((len(facts), len(parties) or 1), np.nan) for name in FIGURES}
         for name, column in zip(FIGURES, numbers, strict=True):
             figures[name][place, party] = rows[column].to_numpy()
@@ -59,6 +58,14 @@ class PlaceColumns:
     @property
     def is_tied(self) -> Array:
         return (self.figures["estimate"] == self.leading["estimate"][:, None]).sum(1) > 1
+
+
+def _table(
+    rows: list[Record], texts: Sequence[str], numbers: Sequence[str], **others: pa.DataType
+) -> pa.Table:
+    """These columns alone. One that the rows lack is empty."""
+    types = dict.fromkeys(texts, pa.string()) | dict.fromkeys(numbers, pa.float64()) | others
+    return pa.Table.from_struct_array(pa.array(rows, pa.struct(types)))
 
 
 def _progress(facts: pd.DataFrame, level: str) -> dict[str, Any]:

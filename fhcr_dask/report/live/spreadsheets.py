@@ -2,16 +2,22 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.report.live.places import PlaceColumns, Record
 from fhcr_dask.report.live.scripts import Files
-from fhcr_dask.store.text import csv_bytes
+from fhcr_dask.store.text import without_formulas
 
 
 def flat_file(name: str, table: pd.DataFrame, panel: Panel) -> Files:
     labelled = table.assign(data=panel.label) if panel.synthetic else table
-    return {f"csv/{name}.csv": csv_bytes(labelled.round(4))}
+    file = pa.BufferOutputStream()  # Arrow writes numbers several times as fast as pandas
+    csv.write_csv(
+        pa.Table.from_pandas(without_formulas(labelled.round(4)), preserve_index=False, nthreads=1), file
+    )
+    return {f"csv/{name}.csv": file.getvalue().to_pybytes()}
 
 
 def national_table(votes: list[Record]) -> pd.DataFrame:
