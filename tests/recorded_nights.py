@@ -27,7 +27,9 @@ class CompleteOnly(Method):
     best: Best = Best()  # noqa: RUF009
 
     def predict(self, training: Training, evidence):
-        return self.best.predict(training, replace(evidence, partial=None, provisional=np.empty(0, int)))
+        return self.best.predict(
+            training, replace(evidence, partial=None, provisional=np.empty(0, int), unsure=np.empty(0, int))
+        )
 
 
 def without_partial_counts(panel):

@@ -42,6 +42,7 @@ class Count(Memo):
     ballot: Ballot | None = None
     part: Array | None = None  # the fraction of each place that its source says is counted; NaN if none
     earlier: PartialCounts | None = None  # what regions showed at earlier snapshots; see `after`
+    unsure: Array | None = None  # provisional places that may well be partly counted
 
     @cached_property
     def has_votes(self) -> Array:
@@ -96,6 +97,7 @@ class Count(Memo):
             self._partial(np.flatnonzero(self.state[regions] == State.PARTIAL)),
             np.flatnonzero(is_known & self.is_provisional[regions]),
             self.earlier,
+            np.flatnonzero(is_known & (self.unsure is not None and self.unsure[regions])),
         )
 
     def _partial(self, rows: Array) -> PartialCounts | None:

@@ -50,6 +50,7 @@ class Evidence(Memo):
     partial: PartialCounts | None = None  # these are not among the known
     provisional: Array = field(default_factory=lambda: np.empty(0, int))  # known, but said to be at 100% only
     earlier: PartialCounts | None = None  # other readings of earlier snapshots, in which a row may recur
+    unsure: Array = field(default_factory=lambda: np.empty(0, int))  # provisional, and may well be partial
 
     def __post_init__(self) -> None:
         for part in (self, self.ballot, self.partial, self.earlier):

@@ -12,6 +12,7 @@ from fhcr_dask.core.method import Training
 from fhcr_dask.core.panel import NO_GROUP
 from fhcr_dask.core.turnout import usual_turnout
 from fhcr_dask.counting.flags import SLIPPED, TOO_FEW, TOO_MANY, UNKNOWN, UNUSUAL, Screening
+from fhcr_dask.counting.instalments import comes_in_parts, may_be_unfinished
 from fhcr_dask.counting.party_flags import screen_parties
 from fhcr_dask.counting.places import Places
 from fhcr_dask.counting.share_flags import screen_shares
@@ -69,6 +70,13 @@ def screened(
         suspect &= not numbers.is_natural(suspect, np.nansum(places.valid[panel.n_regions :]))
     state[suspect] = np.where(is_impossible[suspect], State.OPEN, State.PARTIAL)
 
+    part = np.where((places.final == 1) | suspect, np.nan, places.part)
+    is_silent = np.isnan(places.part) & np.isnan(places.final) & (places.valid > 0) & ~is_confirmed
+    is_unsure = None
+    if (state <= State.PARTIAL).any() and comes_in_parts(numbers, is_silent, earlier):
+        part[is_silent & (state == State.COMPLETE)] = 1  # and so it may still grow
+        is_unsure = is_silent & may_be_unfinished(training, numbers)
+
     has_counts = not np.isnan(places.valid).all()
     usual_features = panel.vote_features.mean(0) if panel.n_votes else 0
     count = Count(
@@ -81,7 +89,8 @@ def screened(
         places.eligible[:, None] if has_counts else None,
         distrusted=is_impossible | (found.flag == UNUSUAL),
         ballot=places.ballot,
-        part=np.where((places.final == 1) | suspect, np.nan, places.part),
+        part=part,
+        unsure=is_unsure,
     )
     return Screened(places, found, count.after(earlier), features, bool(is_confirmed[count.has_votes].all()))
 

@@ -168,3 +168,12 @@ def test_the_night_of_2020(shared_data, tmp_path):
     assert night["group_mae"].mean() <= 0.95 and night["group_width_90"].mean() < 4.8
     assert 85 <= night["group_coverage_90"].mean() <= 95
     assert not night["wrong_group_calls"].any()
+
+
+def test_the_night_of_2020_without_its_percentages(shared_data, tmp_path):
+    def unstated(panel):
+        return replace(panel, snapshots=replace(panel.snapshots, part=np.nan * panel.snapshots.part))
+
+    [night] = scores(job("us-2020", shared_data, tmp_path), tmp_path, [Best()], SIX, unstated)
+    assert night["group_mae"].mean() < 1 and night["group_coverage_90"].mean() > 80
+    assert not night["wrong_group_calls"].any()

@@ -13,7 +13,7 @@ from fhcr_dask.core.prediction import Prediction
 from fhcr_dask.methods.best.model import Model
 from fhcr_dask.methods.best.places import BLOCK_REGIONS, DENSE_REGIONS
 from fhcr_dask.methods.elections.intervals import seconds_to_forecast
-from fhcr_dask.methods.partial import with_partial_counts
+from fhcr_dask.methods.partial import with_partial_counts, with_unsure_as_partial
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class Best(Method):
         return [AtCutoff(Tuning(self))]
 
     def predict(self, training: Training, evidence: Evidence) -> Prediction:
+        evidence = with_unsure_as_partial(evidence)
         if _learns_tonight(training.panel):
             from fhcr_dask.methods.elections.model import forecast
 

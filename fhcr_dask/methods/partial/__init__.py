@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fhcr_dask.core.arrays import Array
-from fhcr_dask.core.evidence import Evidence
+from fhcr_dask.core.evidence import Evidence, PartialCounts
 from fhcr_dask.core.method import Training
 from fhcr_dask.core.prediction import Prediction
 from fhcr_dask.core.turnout import expected_turnout, usual_turnout
@@ -18,6 +18,26 @@ from fhcr_dask.methods.partial.remainder import remainder
 from fhcr_dask.methods.partial.spread import PartialSpread
 
 _MANY_CELLS, _NEGLIGIBLE = 25_000, 0.03  # regions x columns; of the votes in the complete regions
+
+
+def with_unsure_as_partial(evidence: Evidence) -> Evidence:
+    """Where a source does not say which regions are done, only the fullest are taken to be."""
+    if not len(evidence.unsure) or evidence.valid is None:
+        return evidence
+    is_unsure, partial = np.isin(evidence.known, evidence.unsure), evidence.partial
+    rows = evidence.known[is_unsure]
+    more = PartialCounts(
+        rows, evidence.values[is_unsure], evidence.valid[is_unsure], np.full(len(rows), np.nan)
+    )
+    return replace(
+        evidence,
+        known=evidence.known[~is_unsure],
+        values=evidence.values[~is_unsure],
+        valid=evidence.valid[~is_unsure],
+        eligible=None if evidence.eligible is None else evidence.eligible[~is_unsure],
+        partial=more if partial is None else partial.joined(more),
+        provisional=np.setdiff1d(evidence.provisional, rows),
+    )
 
 
 def with_partial_counts(training: Training, evidence: Evidence, prediction: Prediction) -> Prediction:
@@ -62,7 +82,11 @@ def _is_worth_reading(training: Training, evidence: Evidence) -> bool:
     partial = evidence.partial
     if len(evidence.provisional) or partial is None:
         return bool(len(evidence.provisional))
-    if np.isfinite(partial.part).any() or evidence.n_regions * evidence.n_columns < _MANY_CELLS:
+    if (
+        np.isfinite(partial.part).any()
+        or len(evidence.unsure)
+        or evidence.n_regions * evidence.n_columns < _MANY_CELLS
+    ):
         return True
     usual = training.once(usual_turnout)
     return bool(usual[partial.rows].sum() >= _NEGLIGIBLE * usual[evidence.known].sum())
