@@ -93,6 +93,16 @@ def test_watch_forecasts_as_the_backtest_does_even_if_restarted_and_its_folder_i
     assert (alone["estimate"] - live).abs().max() > 0.02
 
 
+def test_watch_goes_on_past_a_bad_percentage(night, tmp_path):
+    returns = table(night).query("time == @TIMES[1]").drop(columns="time").reset_index(drop=True)
+    returns.loc[0, "percent_counted"] = 140
+    returns.to_csv(tmp_path / "feed.csv", index=False)
+    fhcr_dask.watch(night / "grid.toml", tmp_path / "feed.csv", out=tmp_path / "live", polls=1)
+    state = json.loads((tmp_path / "live/forecast.json").read_text())
+    assert state["problem"] is None and state["votes"][0]["national"]["percent_counted"] > 10
+    assert any("row 2" in note and "0 to 100" in note for note in state["notes"])
+
+
 def test_no_method_sees_the_snapshots(night):
     panel = fhcr_dask.make_panel(night / "results.csv", snapshots=table(night))
     assert len(np.unique(panel.snapshots.time)) == 3
