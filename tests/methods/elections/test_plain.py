@@ -1,5 +1,7 @@
 """Swing, Transfers, and other methods lifted to elections."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -19,8 +21,9 @@ from fhcr_dask.sources.synthetic_election import synthetic_election
 from fhcr_dask.store.models import StoredTraining
 from fhcr_dask.store.storage import Storage
 from tests.building import build
-from tests.command import fhcr
+from tests.command import environment, fhcr
 from tests.elections import election
+from tests.test_docs import blocks, run_commands
 
 FLOWS = np.array([[0.8, 0.0, 0.2], [0.1, 0.6, 0.3], [0.5, 0.5, 0.0]])  # from A, B and C to A, B and D
 
@@ -157,3 +160,9 @@ def test_which_intervals_a_method_gets(country):
     short = Training(country.select(slice(2)))
     assert with_intervals(short, build("Best")) == build("Best")
     assert with_intervals(short, Swing()) == for_outcome(Conformal(Swing()), COMPOSITION)
+
+
+def test_the_manuals_flows(tmp_path):
+    run_commands("docs/election-methods.md", tmp_path)
+    script = [sys.executable, "-c", blocks("docs/election-methods.md", "python")[0]]
+    assert "Red" in subprocess.check_output(script, cwd=tmp_path, env=environment(), text=True)
