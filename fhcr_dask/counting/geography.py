@@ -31,7 +31,7 @@ class Geography:
         """One vote's rows, with the regions that the data hold as one summed, and awaited heirs added."""
         if not self.heirs or (rows["index"] >= 0).all():
             return rows
-        known, unknown = pd.Index(regions.tolist()), rows["region"][rows["index"] < 0].unique()
+        known, unknown = pd.Index(regions.tolist()), set(rows["region"][rows["index"] < 0].tolist())
         into = {
             old: new[0] for old in unknown if len(new := self.heirs.get(old, ())) == 1 and new[0] in known
         }
@@ -39,7 +39,12 @@ class Geography:
         listed = set(rows["region"].tolist())
         siblings = {one for old in regions[self.replaced(rows, regions)].tolist() for one in self.heirs[old]}
         awaited = pd.DataFrame(
-            {"region": sorted(siblings - listed - set(known)), "index": -1, "name": "", "group": ""}
+            {
+                "region": sorted(siblings - listed - set(regions.tolist())),
+                "index": -1,
+                "name": "",
+                "group": "",
+            }
         )
         return pd.concat([rows, awaited], ignore_index=True) if len(awaited) else rows
 

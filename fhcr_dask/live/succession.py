@@ -150,7 +150,10 @@ def _sudden_loss(last: Edition, edition: Edition) -> str | None:
     """A source withdraws a return by listing its region with no votes. Rows that vanish are suspect."""
     for vote, before in last.votes.items():
         after = edition.votes.get(vote, before)
-        lacking, had_votes = before[~before.index.isin(after.index)], before.index[before["votes"] > 0]
+        lacking, had_votes = (
+            before[after.index.get_indexer(before.index) < 0],
+            before.index[before["votes"] > 0],
+        )
         withdrawn = had_votes.difference(after.index[after["votes"] > 0])
         if len(lacking) > max(1, _FEW_ROWS * len(before)):
             return f'it lacks {len(lacking):,} regions that vote "{vote}" had, such as "{lacking.index[0]}".'

@@ -84,6 +84,7 @@ def merged(rows: pd.DataFrame, successors: Successors, counts: list[str]) -> pd.
     # An id that survives its merger comes first, so that it gives the name and the group.
     ordered = rows.assign(region=region).iloc[np.argsort(region != rows["region"], kind="stable")]
     parts = ordered.groupby(["vote", "region"], sort=False)
-    whole = parts.first().assign(final=parts["final"].min())
-    whole[counts] = parts[counts].sum(min_count=1)
+    whole = ordered.drop_duplicates(["vote", "region"]).set_index(["vote", "region"])
+    whole["final"] = parts["final"].min().to_numpy()
+    whole[counts] = parts[counts].sum(min_count=1).to_numpy()
     return whole.reset_index()

@@ -78,7 +78,8 @@ def _read_text(table: Table, key: str, column: pa.ChunkedArray, kind: Kind) -> A
     given = ~_matches(texts, _MISSING)
     point, comma = _parse(texts, "."), _parse(texts, ",")
     mark = table.reading.decimal or _fitting_mark(point[given], comma[given], kind)
-    mark = mark or _shown_mark(table.columns.values())
+    if not mark and not np.array_equal(point, comma, equal_nan=True):
+        mark = table.once(_mark_of_table)
     if not mark and not table.decimal_point:
         cure = 'Say which under [data]: decimal = "." or decimal = ",".'
         table.refuse(
@@ -95,6 +96,10 @@ def _read_text(table: Table, key: str, column: pa.ChunkedArray, kind: Kind) -> A
         ),
     )
     return values[codes]
+
+
+def _mark_of_table(table: Table) -> str | None:
+    return _shown_mark(table.columns.values())
 
 
 def _fitting_mark(point: Array, comma: Array, kind: Kind) -> str | None:

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.arrays import Array, Memo
 from fhcr_dask.core.errors import InputError, suggest
 from fhcr_dask.tables.labels import Labels, fold
 from fhcr_dask.tables.spec import Reading
@@ -45,7 +45,7 @@ def find_columns(role: str, keys: Iterable[str], reading: Reading) -> list[str]:
 
 
 @dataclass(eq=False)
-class Table:
+class Table(Memo):
     files: list[str]
     columns: dict[str, pa.ChunkedArray]  # by folded title; text as typed, or typed values
     titles: dict[str, str]

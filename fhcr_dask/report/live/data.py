@@ -36,7 +36,9 @@ def directory(levels: dict[str, PlaceColumns], panel: Panel) -> Record:
     if panel.coordinates is not None:
         points = panel.coordinates - panel.coordinates.min(0)
         known[["east", "north"]] = _fanned_out(np.round(_MAP_STEPS * points / (points.max() or 1)))
-    found["regions"] |= known.reindex(found["regions"]["id"]).to_dict("list")
+    found["regions"] |= {
+        name: cells.tolist() for name, cells in known.reindex(found["regions"]["id"]).items()
+    }
     return found
 
 

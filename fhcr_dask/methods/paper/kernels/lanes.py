@@ -22,7 +22,8 @@ from numba.extending import models, register_model
 intrinsic: Any = typed_intrinsic  # its stubs count the typing context as an argument
 
 # The lanes of a register. Numba compiles for the features that it is told, or else for this CPU's.
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_TOLD = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = get_host_cpu_features() if _TOLD is None else _TOLD
 STEP = 16 if "+avx512f" in _FEATURES else 8
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(_FLOAT, STEP), ir.VectorType(_INT, STEP)
