@@ -15,7 +15,7 @@ from fhcr_dask.backtest.trials import run_trials
 from fhcr_dask.catalog.build import Recipe, configure
 from fhcr_dask.catalog.names import Catalog
 from fhcr_dask.core.errors import InputError, WorkError
-from fhcr_dask.core.method import Links, Method, Part
+from fhcr_dask.core.method import Earlier, Links, Method, Part
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.threads import one_thread
 from fhcr_dask.grid.laws import build_law
@@ -122,7 +122,8 @@ def score(job: Job, task: Task, digests: list[str]) -> TaskResult:
 
 
 def _all_parts(part: Part) -> set[Part]:
-    return {part}.union(*map(_all_parts, part.parts()))
+    """But for those of earlier votes, whose time is in that of the part that read them."""
+    return set() if isinstance(part, Earlier) else {part}.union(*map(_all_parts, part.parts()))
 
 
 class _Session:
