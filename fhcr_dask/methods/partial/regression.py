@@ -7,6 +7,7 @@ Each variance is a sum of terms. A term is a fixed pattern times learned multipl
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,9 @@ class Regression:
     def __init__(
         self, dense: Array, sparse: Any, y: Array, prior: Sequence[Term], noise: Sequence[Term]
     ) -> None:
-        self._dense, self._sparse, self._y = dense, sparse, y
+        touched, factors = np.flatnonzero(abs(sparse).sum(0)), dense.shape[1]
+        self._used = np.r_[np.arange(factors), factors + touched]
+        self._dense, self._used_sparse, self._y = dense, sparse[:, touched], y
         self._prior, self._noise = prior, noise
         self.trust = np.ones(len(y))  # each row's precision, over that of a normal error
         if len(y) <= _FEW_ROWS:  # first, so that no variance grows to explain a wild row
@@ -79,27 +82,40 @@ class Regression:
                 self._learn(labelled=done > 1)
 
     def _solve(self) -> None:
-        dense, sparse = self._dense, self._sparse
+        """The coefficients that no row touches keep their priors."""
+        dense, sparse, used = self._dense, self._used_sparse, self._used
         rows, factors = dense.shape
         self.noise = _total(self._noise)
         self._variances = np.r_[np.ones(factors), _total(self._prior)]
         weights = self.trust / self.noise
         weighted = sparse.multiply(weights[:, None]).tocsr()
         whitened = dense * np.sqrt(weights[:rows, None])
-        across = weighted[:rows].T @ dense
-        precision = np.block([[whitened.T @ whitened, across.T], [across, (weighted.T @ sparse).toarray()]])
-        self.covariance, _ = inverse(precision + np.diag(1 / self._variances))
-        self.mean = self.covariance @ np.r_[(weights * self._y)[:rows] @ dense, weighted.T @ self._y]
-        self.residuals = self._y - sparse @ self.mean[factors:]
+        precision = np.diag(1 / self._variances[used])
+        precision[:factors, :factors] += whitened.T @ whitened
+        precision[factors:, :factors] = weighted[:rows].T @ dense
+        precision[:factors, factors:] = precision[factors:, :factors].T
+        precision[factors:, factors:] += (weighted.T @ sparse).toarray()
+        self._used_covariance, _ = inverse(precision)
+        self.mean = np.zeros(len(self._variances))
+        self.mean[used] = (
+            self._used_covariance @ np.r_[(weights * self._y)[:rows] @ dense, weighted.T @ self._y]
+        )
+        self.residuals = self._y - sparse @ self.mean[used[factors:]]
         self.residuals[:rows] -= dense @ self.mean[:factors]
+
+    @cached_property
+    def covariance(self) -> Array:
+        covariance = np.diag(self._variances)
+        covariance[np.ix_(self._used, self._used)] = self._used_covariance
+        return covariance
 
     def _most_trust(self) -> Array:
         """Among few rows, a wild one draws the fit to itself and leaves no residual. So it is judged by the
         others, and its noise is raised until its leave-one-out error is no longer far."""
         rows, factors = self._dense.shape
-        design = np.c_[np.zeros((len(self._y), factors)), self._sparse.toarray()]
+        design = np.c_[np.zeros((len(self._y), factors)), self._used_sparse.toarray()]
         design[:rows, :factors] = self._dense
-        fitted = np.einsum("rk,rk->r", design @ self.covariance, design)
+        fitted = np.einsum("rk,rk->r", design @ self._used_covariance, design)
         free = np.maximum(1 - fitted * self.trust / self.noise, 1e-9)
         excess = np.square(self.residuals / free / _FAR) - (self.noise + fitted / free)
         return np.where(excess > 0, self.noise / (self.noise + np.abs(excess)), np.inf)
@@ -107,7 +123,8 @@ class Regression:
     def _learn(self, labelled: bool) -> None:
         """One of MacKay's fixed-point steps. Labels wait until the overall sizes are about right."""
         factors = self._dense.shape[1]
-        determined = 1 - self.covariance.diagonal() / self._variances
+        determined = np.zeros(len(self._variances))
+        determined[self._used] = 1 - self._used_covariance.diagonal() / self._variances[self._used]
         free = np.full(len(self._y), max(1 - determined.sum() / max(len(self._y), 1), 0.05))
         squares = np.square(self.residuals) / self.noise
         most = self._most_trust() if len(self._y) <= _FEW_ROWS else np.inf
