@@ -28,6 +28,11 @@ def standardised(columns: Array, weights: Array) -> Array:
     return np.clip(scores(np.arcsinh(scores(columns) / 2)), -_FARTHEST, _FARTHEST)
 
 
+def winsorised(columns: Array) -> Array:
+    """Within the range of all but the most extreme percent of regions on either side."""
+    return np.clip(columns, *np.quantile(columns, [0.01, 0.99], 0))
+
+
 def principal(columns: Array, weights: Array, most: int) -> Array:
     """The leading principal components, in the columns' own unit."""
     columns = centred(columns, weights)

@@ -18,7 +18,7 @@ _STEPS = (3, 2)  # of Fisher scoring, in each round
 _FIRST_ROUND = 1200  # regions, at most
 _WILD, _LEAST_USUAL, _FEWEST_TO_COMPARE = 4.0, 0.01, 8  # deviations; the least deviation; regions
 _EVEN_BALLOTS = 1000  # with which sampling noise is as large as a region's other noise
-_SHAPE_PRECISIONS = (1e-3, 4, 1, 1)  # of the log noise's slopes on a constant, size, being untried, strength
+_SHAPE_PRECISIONS = (1e-3, 4, 1, 1)  # of the log noise's slopes on a constant, size, novelty, strength
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class _Learner:
         self.rows, self.is_share = known[is_used], response.kind in SHARE_KINDS
         self.target = observed[is_used] - response.start[self.rows]
         self.sampling = np.log1p(_EVEN_BALLOTS / ballots)
-        self.log_shape = self.sampling + response.untried * (1 if self.is_share else 3)  # of the noise
+        self.log_shape = self.sampling + response.novelty * (1 if self.is_share else 3)  # of the noise
         self.trust = _first_trust(self.target, np.exp(self.log_shape[self.rows] / 2))
         self.surprises = np.zeros(len(ballots))
         self.swing = np.average(self.target, weights=self._weights) if len(self.rows) else 0.0
@@ -98,7 +98,7 @@ class _Learner:
     def _noise_change(self, fitted: Array, squares: Array, noise_part: Array) -> Array:
         """One scoring step of a log-linear model for the scale of Student t errors."""
         strength = np.log(np.clip(fitted, 0.05, 0.7)) * self.is_share
-        causes = np.column_stack([np.ones(len(fitted)), self.sampling, self.response.untried, strength])
+        causes = np.column_stack([np.ones(len(fitted)), self.sampling, self.response.novelty, strength])
         causes[:, 1:] -= causes[self.rows, 1:].mean(0)
         design = causes[self.rows] * noise_part[:, None]
         gradient = (squares * (TAILS + 1) / (TAILS + squares) - 1) @ design / 2

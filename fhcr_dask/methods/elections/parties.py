@@ -12,7 +12,7 @@ from fhcr_dask.core.method import Training
 from fhcr_dask.core.outcome import SHARE
 from fhcr_dask.methods.elections import basis
 from fhcr_dask.methods.elections.earlier import filled_values, group_means, inheritance, last_shares, lineage
-from fhcr_dask.methods.elections.features import centred, principal
+from fhcr_dask.methods.elections.features import centred, principal, winsorised
 from fhcr_dask.methods.elections.priors import Kind
 from fhcr_dask.methods.elections.responses import Response, SharedFeatures
 
@@ -22,6 +22,7 @@ _WEAK_PLACE = (
 )
 _PENALTY = 10
 _USUAL_CHANGE = 0.06  # in a margin, from one election to the next
+_UPHEAVAL = 4  # the novelty of a region in which all votes have to find another party
 _SLOPED_GROUPS = 30
 
 
@@ -91,7 +92,7 @@ class _Field:
         entering = (
             (self.standing.astype(float) - self.stood) * self.took_part * self.standing.any(1, keepdims=True)
         )
-        return principal(entering * np.minimum(strength, 0.3), self.weights, 8)
+        return principal(winsorised(entering) * np.minimum(strength, 0.3), self.weights, 8)
 
     def _incumbents_gained(self) -> Array:
         """Where each region is a race of its own: 1 for a party that gained it last time, -1 for the loser.
@@ -144,11 +145,14 @@ class _Field:
         design = SharedFeatures(
             self.training, reference, continues.sum(1) > 0, {"ballot": self._ballot_changes()}
         )
-        freed = (1 - (self.last * self.standing).sum(1)) * self.standing.any(1)
+        # What is learned where a small party withdraws must not be stretched to where the winner does.
+        freed = winsorised((1 - (self.last * self.standing).sum(1)) * self.standing.any(1))
+        upheaval = np.abs(self.shares - self.last).sum(1) / 2
+        upheaval = _UPHEAVAL * np.maximum(upheaval - np.median(upheaval), 0)
         responses = []
         for party, (stands, z) in enumerate(zip(self.standing.T, SHARE.to_model(self.shares).T, strict=True)):
             kind: Kind = "first" if reference < 0 else "new" if self.is_new[party] else "party"
             own = {"freed": freed} | (self._own(party, design, z) if kind == "party" else {})
             untried = stands & ~self.stood[:, party] & (kind == "party")
-            responses.append(design.response(kind, z, stands, untried, own))
+            responses.append(design.response(kind, z, stands, untried + upheaval, own))
         return [*responses, design.turnout()]

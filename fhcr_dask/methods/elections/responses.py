@@ -19,7 +19,7 @@ class Response:
     kind: Kind
     start: Array
     stands: Array
-    untried: Array  # regions in which it has no earlier result, although it has one elsewhere
+    novelty: Array  # how little a region's past says: 1 where it has no earlier result, but has elsewhere
     common: Array  # regions x features, which all responses share
     own: Array
     centre: Array  # of all the features, where it stands
@@ -62,7 +62,7 @@ class SharedFeatures:
     def weights(self, stands: Array) -> Array:
         return self._weights * stands / (self._weights @ stands or 1)
 
-    def response(self, kind: Kind, start: Array, stands: Array, untried: Array, own: Arrays) -> Response:
+    def response(self, kind: Kind, start: Array, stands: Array, novelty: Array, own: Arrays) -> Response:
         weights = self.weights(stands).astype(np.float32)
         for name, slope in USUAL_SLOPES.items():
             if name in own:
@@ -72,7 +72,7 @@ class SharedFeatures:
         centre = np.r_[weights @ self._common, weights @ columns]
         centre[-1] = 0
         return Response(
-            kind, start, stands, untried, self._common, columns, centre, np.r_[self._blocks, blocks]
+            kind, start, stands, novelty, self._common, columns, centre, np.r_[self._blocks, blocks]
         )
 
     def turnout(self) -> Response:

@@ -183,3 +183,16 @@ def test_a_narrow_winner_gains_only_where_regions_are_races_of_their_own():
     assert lead(counts) == pytest.approx(0.002, abs=0.001)
     counts[3, 2] = np.nan
     assert lead(counts) == pytest.approx(0.012, abs=0.002)  # as likely as not, a first term for either side
+
+
+def test_where_the_winner_withdraws_a_newcomer_does_not_inherit_the_seat():
+    """Elsewhere N takes the voters of the small C. In the first region, A and B had stood aside for D."""
+    random = np.random.default_rng(0)
+    large, small = random.normal([5000, 3500], 400, (300, 2)), random.uniform(0, 400, 300)
+    before = np.column_stack([large, small, np.full(300, np.nan)])
+    before[0] = np.nan, np.nan, 200, 9000
+    now = election(np.column_stack([large, small + 100]), "ABN")
+    prediction = Training(election(before)).predict(Best(), reveal(now, np.arange(100, 300)).evidence)
+    assert prediction.mean[0, 2] < 0.15
+    low, high = prediction.uncertainty.regions(INTERVAL, np.array([0, 1]))[:, :, 0]
+    assert (high - low)[0] > 3 * (high - low)[1]
