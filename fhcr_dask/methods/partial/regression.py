@@ -95,7 +95,7 @@ class Regression:
         precision[factors:, :factors] = weighted[:rows].T @ dense
         precision[:factors, factors:] = precision[factors:, :factors].T
         precision[factors:, factors:] += (weighted.T @ sparse).toarray()
-        self._used_covariance, _ = inverse(precision)
+        self._used_covariance = inverse(precision)[0] if len(used) else precision
         self.mean = np.zeros(len(self._variances))
         self.mean[used] = (
             self._used_covariance @ np.r_[(weights * self._y)[:rows] @ dense, weighted.T @ self._y]

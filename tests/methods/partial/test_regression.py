@@ -24,3 +24,11 @@ def test_it_learns_variances_that_are_far_from_its_prior_and_ignores_a_wild_row(
     assert 0.16 < prior.variance[0] ** 0.5 < 0.24
     assert 0.08 < noise.variance[0] ** 0.5 < 0.13
     assert abs(fit.mean[0] - effects[0]) < 0.06
+
+
+def test_without_rows_it_is_the_prior_and_prints_nothing(capfd):
+    fit = Regression(
+        np.empty((0, 0)), csr_array((0, 2)), np.empty(0), [Term(np.ones(2))], [Term(np.empty(0))]
+    )
+    assert not fit.mean.any() and (fit.covariance == np.eye(2)).all()
+    assert capfd.readouterr() == ("", "")
