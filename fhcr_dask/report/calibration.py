@@ -19,11 +19,11 @@ _VAGUE = 30  # an interval of coverage that is this wide decides nothing
 
 
 def calibration(found: list[Standings]) -> Section:
-    standings = next((each for each in found if each.contest.has("coverage_90")), None)
+    standings = next((each for each in found if each.league.has("coverage_90")), None)
     if standings is None:
         return Section("Calibration", "No method in this run gives intervals. Best and Conformal do.")
-    layout = Layout.of(standings.results, standings.contest.rows.dropna(subset="coverage_90"))
-    prefixes = [prefix for prefix in _PLACES if standings.contest.has(f"{prefix}coverage_90")]
+    layout = Layout.of(standings.results, standings.league.rows.dropna(subset="coverage_90"))
+    prefixes = [prefix for prefix in _PLACES if standings.league.has(f"{prefix}coverage_90")]
     held = pd.concat([_held(standings, layout, prefix) for prefix in prefixes])
     held = held.sort_values("place", kind="stable").drop(columns="place")
     figures = [figure for prefix in prefixes for figure in _figures(standings, layout, prefix)]
@@ -40,7 +40,7 @@ def calibration(found: list[Standings]) -> Section:
 
 def _held(standings: Standings, layout: Layout, prefix: str) -> pd.DataFrame:
     """Each configuration's coverage over all N_k. `place` is its rank on RMSE."""
-    figures = standings.contest.figures(f"{prefix}coverage_90")
+    figures = standings.league.figures(f"{prefix}coverage_90")
     lines = pd.Index(layout.heads["configuration"]).get_indexer(pd.Index(figures.rows["configuration"]))
     lines, estimate = figures.pooled(np.flatnonzero(lines >= 0), lines[lines >= 0])
     low, high = figures.limits(estimate.mean, estimate)

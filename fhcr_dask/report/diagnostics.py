@@ -29,7 +29,7 @@ def _at_stage(standings: Standings, n_known: int, table: FigureTable) -> Group:
 
 
 def one_stage(standings: Standings) -> Section:
-    layout = Layout.of(standings.results, standings.contest.rows)
+    layout = Layout.of(standings.results, standings.league.rows)
     metrics, groups = offered_metrics(standings.results, layout), []
     header = ["Configuration", *(capital(standings.title(metric)) for metric in metrics)]
     places, marks = [*map(layout.places, metrics)], [*map(layout.is_best, metrics)]
@@ -73,7 +73,7 @@ def time(standings: Standings) -> Section | None:
 
 
 def hardest_votes(standings: Standings) -> Section:
-    figures, leader = standings.contest.figures("rmse"), standings.layout.names[0]
+    figures, leader = standings.league.figures("rmse"), standings.layout.names[0]
     rows, choices = figures.rows, _choices(standings)
     places = np.flatnonzero((rows["configuration"] == standings.leader) & rows["n_known"].isin(choices))
     votes = standings.results.tested(figures.design).filter(["vote", "name", "date", "winner", "national"])

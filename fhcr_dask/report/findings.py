@@ -8,29 +8,29 @@ import pandas as pd
 
 from fhcr_dask.report.layout import Layout
 from fhcr_dask.report.words import capital, title_of
-from fhcr_dask.significance.compare import Contest, contests
+from fhcr_dask.significance.compare import League, leagues
 from fhcr_dask.significance.lead import Lead, lead_of
 from fhcr_dask.significance.results import RunResults, counted
 
 
 @dataclass(frozen=True, eq=False)
 class Standings:
-    """A contest on one metric, with its comparison to the best. The first line is the leader."""
+    """A league on one metric, with its comparison to the best. The first line is the leader."""
 
-    contest: Contest
+    league: League
     metric: str
 
     @property
     def results(self) -> RunResults:
-        return self.contest.runs[0]
+        return self.league.runs[0]
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout.of(self.results, self.contest.standings(self.metric))
+        return Layout.of(self.results, self.league.standings(self.metric))
 
     @cached_property
     def lead(self) -> Lead:
-        figures = self.contest.figures(self.metric)
+        figures = self.league.figures(self.metric)
         keys = pd.Index(self.layout.heads["configuration"])
         return lead_of(figures, keys.get_indexer(pd.Index(figures.rows["configuration"])))
 
@@ -49,7 +49,7 @@ class Standings:
 
     @property
     def protocol(self) -> str:
-        return f"{capital(str(self.contest.design))}."
+        return f"{capital(str(self.league.design))}."
 
     def at(self, n_known: int) -> str:
         if self.layout.progress is not None:
@@ -62,7 +62,7 @@ class Standings:
 
 def standings_of(results: RunResults) -> list[Standings]:
     """One for each design that has any figures, on its first metric; the one with the most scores first."""
-    found = [Standings(contest, contest.shown[0]) for contest in contests([results]) if len(contest.rows)]
+    found = [Standings(league, league.shown[0]) for league in leagues([results]) if len(league.rows)]
     return sorted(
-        found, key=lambda standings: -len(standings.layout.heads) * len(standings.contest.design.trials)
+        found, key=lambda standings: -len(standings.layout.heads) * len(standings.league.design.trials)
     )

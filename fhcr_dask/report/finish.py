@@ -33,7 +33,7 @@ def _write_regions(standings: Standings, study: Study, storage: Storage) -> dict
     key, n_known, trials = (
         standings.leader,
         standings.middle_n_known,
-        standings.contest.design.trials[:_MAP_TRIALS],
+        standings.league.design.trials[:_MAP_TRIALS],
     )
     about: dict[str, Any] = {"configuration": key, "n_known": n_known, "trials": list(trials)}
     try:

@@ -13,9 +13,9 @@ from fhcr_dask.significance.results import counted
 
 
 def group_error(standings: Standings) -> Section | None:
-    if not standings.contest.has("group_mae"):
+    if not standings.league.has("group_mae"):
         return None
-    rows, keys = standings.contest.rows, ["block", *LABELS]
+    rows, keys = standings.league.rows, ["block", *LABELS]
     own = standings.results.run.table("groups").merge(
         rows.loc[rows["configuration"] == standings.leader, keys]
     )

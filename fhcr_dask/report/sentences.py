@@ -29,7 +29,7 @@ def headline(standings: Standings) -> str:
         return f"{names[0]} leads {margin}. One vote in one order cannot show whether that is real."
     if not lead.is_beaten.all():
         return f"{names[0]} leads {margin}, but its lead may be luck."
-    tested = standings.results.tested(standings.contest.design)
+    tested = standings.results.tested(standings.league.design)
     if len(tested) == 1:
         return f"{names[0]} wins this one vote {margin}. That is not the luck of the order."
     if "date" in tested and tested["date"].notna().all() and tested["date"].nunique() == 1:
@@ -47,7 +47,7 @@ def reasons(standings: Standings) -> Iterator[str]:
     own, other = _means(standings)
     steps = stages(layout.n_known[_shared(standings)])
     yield f"On average over {steps}, the two score {own:,.{places}f} and {other:,.{places}f}."
-    if (votes := standings.contest.design.votes) > 1:
+    if (votes := standings.league.design.votes) > 1:
         yield f"The leader is ahead in {lead.votes_won:,} of the {votes:,} votes."
     if not np.isnan(lead.margin).any():
         low, high = lead.gap[0] - lead.margin[0], lead.gap[0] + lead.margin[0]

@@ -18,11 +18,11 @@ def verdict(found: list[Standings]) -> Section:
         return Section("Verdict", "", [Group([], headline="No configuration has figures.")])
     groups = []
     for place, first in enumerate(found, 1):
-        contest, suffix = first.contest, f"-{place}" if place > 1 else ""
+        league, suffix = first.league, f"-{place}" if place > 1 else ""
         groups.append(_group(first, suffix, _tab(first, found)))
-        for metric in dict.fromkeys([*contest.shown[1:], *filter(contest.has, _OF_ELECTIONS)]):
+        for metric in dict.fromkeys([*league.shown[1:], *filter(league.has, _OF_ELECTIONS)]):
             if metric != first.metric:
-                groups.append(_group(Standings(contest, metric), f"{suffix}-{metric}", _tab(first, found)))
+                groups.append(_group(Standings(league, metric), f"{suffix}-{metric}", _tab(first, found)))
     return Section("Verdict", "", groups)
 
 
@@ -33,7 +33,7 @@ def _group(standings: Standings, suffix: str, test: str) -> Group:
     if len(layout.heads) > 1:
         exhibits.append(_differences(standings, suffix))
     named = layout.heads.iloc[sorted({*lines, *standings.lead.rivals[:3]})]
-    resampled = standings.results.resampled(standings.contest.design)
+    resampled = standings.results.resampled(standings.league.design)
     return Group(
         exhibits,
         {TEST: test, METRIC: metric_option(standings.metric)},
@@ -45,8 +45,8 @@ def _group(standings: Standings, suffix: str, test: str) -> Group:
 
 def _tab(standings: Standings, found: list[Standings]) -> str:
     """The design, less what all designs share."""
-    designs = [str(each.contest.design).split(", ") for each in found]
-    own = str(standings.contest.design).split(", ")
+    designs = [str(each.league.design).split(", ") for each in found]
+    own = str(standings.league.design).split(", ")
     return ", ".join(part for part in own if not all(part in design for design in designs))
 
 

@@ -41,8 +41,8 @@ def compare(
         sides = " and ".join(f"{each['label']} (hash {each['hash'][:8]})" for each in data)
         raise InputError(f"The runs are unpaired, because their data differ: {sides}.")
     _check_metric(runs, metric)
-    found = list(contests(runs, [blocks] if isinstance(blocks, str) else blocks))
-    tables = [table for contest in found if len(table := contest.standings(metric, baseline))]
+    found = list(leagues(runs, [blocks] if isinstance(blocks, str) else blocks))
+    tables = [table for league in found if len(table := league.standings(metric, baseline))]
     if not tables and baseline is not None:
         names = {name for results in runs for name in (*labels(results.summary), *results.summary["method"])}
         hint = "" if baseline in names else suggest(baseline, sorted(names))
@@ -52,7 +52,7 @@ def compare(
     frame = pd.concat(tables, ignore_index=True)
     frame.attrs = {
         "data": data[0]["label"],
-        "notes": {str(contest.design): runs[0].resampled(contest.design) for contest in found},
+        "notes": {str(league.design): runs[0].resampled(league.design) for league in found},
     }
     return frame
 
@@ -73,7 +73,7 @@ def _check_metric(runs: Sequence[RunResults], metric: str | None) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Contest:
+class League:
     """All blocks that can be paired on one design, each with the place of its run."""
 
     runs: Sequence[RunResults]
@@ -158,7 +158,7 @@ def _with_baseline(figures: Figures, name: str) -> tuple[Figures, Array]:
     return replace(figures, rows=rows[kept]), named.transform("idxmax").to_numpy()
 
 
-def contests(runs: Sequence[RunResults], names: Collection[str] = ()) -> Iterator[Contest]:
+def leagues(runs: Sequence[RunResults], names: Collection[str] = ()) -> Iterator[League]:
     """One for each range of trials that a block has or two blocks share. Two runs must both take part."""
     blocks = [(source, block) for source, results in enumerate(runs) for block in results.blocks]
     known = [block["name"] for _, block in blocks]
@@ -176,7 +176,7 @@ def contests(runs: Sequence[RunResults], names: Collection[str] = ()) -> Iterato
         ]
         if len({source for source, _ in members}) == len(runs):
             is_paired = True
-            yield Contest(runs, design, members)
+            yield League(runs, design, members)
     if not is_paired:
         raise InputError(
             "The runs are unpaired, because no trial reveals the same votes in the same order: "
