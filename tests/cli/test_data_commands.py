@@ -21,6 +21,7 @@ PUBLIC_FILES = {
     "mutations.csv": "ch-municipalities/mutations.csv",
     "regions.csv": "ch-municipalities/regions_2025.csv",
     "arrivals.csv": "swiss-2000-2023/arrivals.csv",
+    "more-votes": "swiss-2020-2021-orders",
     "final-results": "california-2016-precincts/raw",
     "co_monthly.npz": "colorado-monthly-met/derived/co_monthly.npz",
 }
@@ -67,11 +68,13 @@ def test_the_python_example(example, monkeypatch, capsys):
 
 
 def test_the_mappings_for_the_offices_files(shared_data):
-    specs = [DataSpec(**tomllib.loads(text)["data"]) for text in blocks(OWN_DATA, "toml")[1:]]
-    tables = [
-        check_data(spec, shared_data / "office-formats/raw", Storage()).set_index("item") for spec in specs
-    ]
-    assert [table.loc["regions", "description"].split(":")[0] for table in tables] == ["2,176", "26", "7,994"]
+    regions = []
+    for text in blocks(OWN_DATA, "toml")[1:]:
+        data = tomllib.loads(text)["data"]
+        folder = next(shared_data.glob(f"*/raw/{data['results']}")).parent
+        table = check_data(DataSpec(**data), folder, Storage()).set_index("item")
+        regions.append(table.loc["regions", "description"].split(":")[0])
+    assert regions == ["2,176", "26", "7,994", "650", "650", "299"]
 
 
 def test_init_overwrites_nothing(tmp_path):
