@@ -63,4 +63,4 @@ def main():
             detail=detail,
         )
         row("swaps that are flagged", 100 * found["flagged"].mean(), "%")
-        row("false alarms on clean returns", 100 * found["false_alarms"].mean(), "%", most=1)
+        row("false alarms on clean returns", 100 * found["false_alarms"].mean(), "%", most=0.3)

@@ -112,8 +112,8 @@ def main():
             again = median_wall(*command)
             [folder] = storage.glob("runs/*")
             report = median_wall("report", folder), (folder / "report.html").stat().st_size / 1e6
-    compare("jobs/paper.toml", baseline, ROWS, runs[1], 25)
-    compare("Table 3 alone", baseline, TABLE_3, submitted([PAPER["table-3"]]).usage, 3)
+    compare("jobs/paper.toml", baseline, ROWS, runs[1], 90)
+    compare("Table 3 alone", baseline, TABLE_3, submitted([PAPER["table-3"]]).usage, 6)
 
     few, keys = panel.select(slice(N_TRAIN + SAMPLED_VOTES)), [(name, "Corr-10-Wt") for name in DISCRETE]
     compare("the two linked BayesD methods", baseline, keys, submitted([{"methods": DISCRETE}]).usage, 50)
@@ -131,7 +131,7 @@ def main():
     )
 
     walls = f"{runs[2].wall:.1f} s against {runs[1].wall:.1f} s of wall time"
-    row("2 workers against 1", runs[1].wall / runs[2].wall, "x", 1.8, detail=walls)
+    row("2 workers against 1", runs[1].wall / runs[2].wall, "x", 1.9, detail=walls)
     row("the finished paper, submitted again", again, "s", most=2)
     row("writing its report again", report[0], "s", most=5)
     row("  the report's size", report[1], "MB", most=5)
