@@ -20,6 +20,7 @@ from fhcr_dask.core.inputs import check_history, check_inputs
 from fhcr_dask.core.method import Method, Training
 from fhcr_dask.core.outcome import COMPOSITION
 from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.plurals import counted
 from fhcr_dask.core.threads import one_thread
 from fhcr_dask.counting.ballots import stood_by_group
 from fhcr_dask.counting.doubts import doubted_totals
@@ -189,7 +190,9 @@ class Forecaster:
         training = self._trained_before(read.votes[0], days, min(map(self.agenda.place_of, read.votes)))
         notes = [f"{place}: {text}." for place, text in read.notes]
         if (left_out := self.panel.n_votes - training.panel.n_votes) > 0:
-            notes.append(f"The last {left_out:,} votes of the data are not earlier, and were not trained on.")
+            notes.append(
+                f"Not trained on, since not earlier: the last {counted(left_out, 'vote')} of the data."
+            )
 
         votes, trained = [], self.panel.feature_columns(training.panel)
         for vote, features, title in zip(read.votes, facts.features[:, trained], facts.titles, strict=True):

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from fhcr_dask.core.plurals import counted
 from fhcr_dask.report.layout import Layout
 from fhcr_dask.report.words import capital, title_of
 from fhcr_dask.significance.compare import League, leagues
 from fhcr_dask.significance.lead import Lead, lead_of
-from fhcr_dask.significance.results import RunResults, counted
+from fhcr_dask.significance.results import RunResults
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from fhcr_dask.core.plurals import counted
 from fhcr_dask.report import charts
 from fhcr_dask.report.blocks import LABELS
 from fhcr_dask.report.diagnostics import HARDEST, hardest, names_of
@@ -9,7 +10,6 @@ from fhcr_dask.report.exhibits import Figure, FigureTable, Group, Section, Table
 from fhcr_dask.report.findings import Standings
 from fhcr_dask.report.layout import Layout
 from fhcr_dask.report.words import capital, decimals
-from fhcr_dask.significance.results import counted
 
 
 def group_error(standings: Standings) -> Section | None:

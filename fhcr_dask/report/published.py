@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fhcr_dask.core.plurals import counted
 from fhcr_dask.report import charts
 from fhcr_dask.report.blocks import LABELS, lines_table
 from fhcr_dask.report.exhibits import BLOCK, METRIC, Figure, Group, Section, TableCell
 from fhcr_dask.report.layout import Layout
 from fhcr_dask.report.words import capital, decimals, metric_option, title_of
-from fhcr_dask.significance.results import Block, Design, RunResults, counted
+from fhcr_dask.significance.results import Block, Design, RunResults
 
 
 def published(results: RunResults) -> Section | None:

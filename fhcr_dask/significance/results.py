@@ -7,6 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.plurals import counted
 from fhcr_dask.significance.scores import ScoreFile
 from fhcr_dask.significance.votes import voting_days
 from fhcr_dask.store.runs import Run
@@ -105,10 +106,6 @@ class RunResults:
         if days == 1:
             return f"Intervals resample {trials} trials; with one vote, they say nothing of other votes."
         return f"Intervals resample {votes} and {counted(trials, 'trial')}."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def labels(rows: pd.DataFrame, short: bool = False) -> list[str]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.panel import Panel
+from fhcr_dask.core.plurals import counted
 from fhcr_dask.core.turnout import sizes
 from fhcr_dask.sources.load import load_source, read_files
 from fhcr_dask.store.storage import Storage
@@ -63,7 +64,7 @@ def _values(panel: Panel) -> Iterator[tuple[str, str]]:
     if missing.any():
         worst = int(missing.sum(1).argmax())
         gaps += (
-            f", in {missing.any(1).sum():,} regions and {missing.any(0).sum():,} votes; "
+            f", in {counted(missing.any(1).sum(), 'region')} and {counted(missing.any(0).sum(), 'vote')}; "
             f'most in region "{panel.regions[worst]}" ({missing[worst].sum():,})'
         )
     yield "missing", gaps
@@ -88,7 +89,7 @@ def _inputs(panel: Panel) -> Iterator[tuple[str, str]]:
     yield "region features", _features(panel.region_feature_names, panel.region_features)
     yield "vote features", _features(panel.vote_feature_names, panel.vote_features)
     recorded = 0 if panel.arrivals is None else np.isfinite(panel.arrivals).any(0).sum()
-    yield "arrivals", f"recorded for {recorded:,} votes" if recorded else "none"
+    yield "arrivals", f"recorded for {counted(recorded, 'vote')}" if recorded else "none"
     edges = panel.edges
     yield (
         "edges",
@@ -108,7 +109,7 @@ def _results(panel: Panel) -> Iterator[tuple[str, str]]:
         amounts = weight @ np.nan_to_num(panel.values[:, columns])
         results = factor * amounts / weight.sum()
         cast = "" if panel.valid is None else f"{weight.sum():,.0f} votes in "
-        head = f'"{vote}": {cast}{present[:, place].sum():,} regions'
+        head = f'"{vote}": {cast}{counted(present[:, place].sum(), "region")}'
         if panel.parties is None:
             official = np.nan if panel.official is None else factor * panel.official[place]
             yield (

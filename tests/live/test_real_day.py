@@ -32,7 +32,7 @@ def test_a_replay_over_http_ends_on_the_official_results(swiss_forecaster, share
     assert len(files) == 43
     assert list(problems) == ["20230618T151859Z.json"]
     assert "not a federal voting-day feed" in problems["20230618T151859Z.json"]
-    assert "votes of the data are not earlier" in watcher.board.notes[0]
+    assert "Not trained on, since not earlier" in watcher.board.notes[0]
 
     official = pd.read_csv(shared_data / "swiss-2000-2023/votes.csv", dtype={"vote": str}, index_col="vote")
     history = pd.DataFrame(watcher.board.history).join(official["official"], "vote")

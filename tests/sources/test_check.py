@@ -11,7 +11,7 @@ def test_each_votes_total_and_weighted_result():
     results = frame("region,vote,yes,no | a,tax,900,100 | b,tax,1000,3000 | a,roads,1,3")
     lines = described(results, votes=frame("vote,official | tax,38.1 | roads,"))
     assert '"tax": 5,000 votes in 2 regions, 38.00% (official: 38.10%)' in lines
-    assert '"roads": 4 votes in 1 regions, 25.00%' in lines
+    assert '"roads": 4 votes in 1 region, 25.00%' in lines
     assert '"tax": 2 regions, 40.00%' in described(frame("region,tax,weight | a,10,1 | b,50,3"))
 
 
