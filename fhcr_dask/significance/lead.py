@@ -15,6 +15,7 @@ def ranking(values: Array) -> Array:
     Two are compared only at the N_k that both have. One that meets no other comes last.
     """
     patterns, kinds = np.unique(np.isfinite(values), axis=0, return_inverse=True)
+    kinds = kinds.ravel()  # NumPy 2.0.0 gives a column
     deficits, has_met = np.zeros(len(values)), np.bincount(kinds)[kinds] > 1
     for own, other in np.ndindex(len(patterns), len(patterns)):
         if (shared := patterns[own] & patterns[other]).any():
