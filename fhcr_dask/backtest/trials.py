@@ -81,6 +81,7 @@ def run_trials(
                             raise
                         except (Exception, SystemExit) as error:
                             failures[key] = _cause(error)
+                case.evidence.forget()
     return {place: cell for place, cell in cells.items() if place[0] not in failures}, failures
 
 

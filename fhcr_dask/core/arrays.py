@@ -36,3 +36,7 @@ class Memo:
         if key not in results:
             results[key] = read_only(compute(self, *arguments))
         return results[key]
+
+    def forget(self) -> None:
+        """Free the results now. Those that refer back to this object would wait for the garbage collector."""
+        self.__dict__.pop("_results", None)

@@ -85,7 +85,7 @@ class Ledger(Memo):
     def __init__(
         self, count: Count, training: Training, expected: Array | None = None, out: Array | None = None
     ) -> None:
-        self.count, self.n_groups = count, len(training.panel.group_names)
+        self.group, self.n_groups = count.group, len(training.panel.group_names)
         if expected is None:
             expected = count.evidence.once(expected_turnout, training)
         if newcomers := len(count.state) - count.n_regions:
@@ -109,7 +109,7 @@ class Ledger(Memo):
 
     def sums(self, level: Level) -> tuple[Any, Array, Array, Array]:
         """`members`, and each sum's counted amount, counted weight and open weight."""
-        add = members(level, self.count.group, self.n_groups)
+        add = members(level, self.group, self.n_groups)
         return add, add @ self.amount, add @ self.counted, add @ self.out
 
 
