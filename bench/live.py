@@ -1,22 +1,62 @@
 """Voting day, on the recent Swiss votes (wall seconds)."""
 
 import time
+from contextlib import suppress
 
 import numpy as np
 
 import fhcr_dask
 from bench.measure import DATA, fresh, median_wall, row
+from bench.release import first_release, measured, run
+from fhcr_dask.sources.switzerland.feed import ForeignFeed, parse_snapshot
+from tests.command import ROOT
 from tests.swiss_day import SNAPSHOTS, import_history, returns_of, swap_trials
 
+STEP, NIGHTS = 50, 5  # the real day brought 2,110 regions in 43 files
+IMPORT = "import sys, pathlib, tests.swiss_day as day; day.import_history(*map(pathlib.Path, sys.argv[1:]))"
 
-def update_seconds(forecaster, returns):
-    """The median of five. A forecast's tables are computed when they are read, so all of them are."""
-    times = []
-    for _ in range(5):
-        began = time.perf_counter()
-        forecaster.update(returns).records()
-        times.append(time.perf_counter() - began)
-    return np.median(times)
+
+def nights(sources, snapshots, folder):
+    """For each release, each update's median milliseconds. Each night starts a fitted process."""
+    files = [folder / f"returns-{number}.parquet" for number in range(len(snapshots))]
+    for file, returns in zip(files, snapshots, strict=True):
+        returns.to_parquet(file)
+    seconds = [
+        [measured(source, "updates.py", *history, *files) for source, history in sources.items()]
+        for _ in range(NIGHTS)
+    ]
+    return 1e3 * np.median(seconds, 0)
+
+
+def against_the_first_release(panel, history, order, folder):
+    def compare(work, snapshots, least=None):
+        ours, theirs = nights(sources, snapshots, folder)
+        detail = (
+            f"{ours.max():.1f} ms with {len(snapshots[ours.argmax()]):,} rows, against {theirs.max():.1f} ms"
+        )
+        row(work, theirs.max() / ours.max(), "x", least, detail=detail)
+
+    with first_release() as release, fresh() as own:
+        run(release, "-c", IMPORT, DATA.resolve(), own)
+        sources = {ROOT: history, release: (own / "day.toml", own / "storage")}
+        counts = range(STEP, len(order) + STEP, STEP)
+        compare(
+            "the slowest update of a count, against 0.1.0",
+            [returns_of(panel, -1, order[:n]) for n in counts],
+            2,
+        )
+        compare("  of three votes, in the real day's files", real_day(panel))
+        compare("  a first update, with half the regions in", [returns_of(panel, -1, order[:1080])])
+
+
+def real_day(panel):
+    """Its complete returns, as tables that both releases read."""
+    tables = []
+    for file in sorted((DATA / SNAPSHOTS).iterdir()):
+        with suppress(ForeignFeed):
+            returns = parse_snapshot(file.read_bytes()).returns
+            tables.append(returns[returns["final"] & returns["region"].isin(panel.regions)])
+    return [table[["region", "vote", "yes", "no", "eligible"]] for table in tables]
 
 
 def replay(forecaster, out):
@@ -43,12 +83,8 @@ def main():
         forecaster = fhcr_dask.Forecaster.from_grid(grid, storage=storage)
         panel = forecaster.panel
         order = np.random.default_rng(0).permutation(np.flatnonzero(panel.valid[:, -1] > 0))
-        counts = 1, 10, 100, 500, 800, 900, 1000, 1070, 1080, 1200, 1300, 1400, 2000, len(order)
-        times = {n: 1e3 * update_seconds(forecaster, returns_of(panel, -1, order[:n])) for n in counts}
-        worst = max(times, key=times.get)
-        detail = ", ".join(f"{n}: {time:.0f}" for n, time in times.items())
-        row("the slowest update in Python, with every table", times[worst], "ms", most=50, detail=detail)
-        returns_of(panel, -1, order[:worst]).to_csv(folder / "returns.csv", index=False)
+        against_the_first_release(panel, (grid, storage), order, folder)
+        returns_of(panel, -1, order[:1080]).to_csv(folder / "returns.csv", index=False)
         cold = median_wall("predict", grid, "--returns", folder / "returns.csv", "--storage", storage)
         row("predict from a cold process, with the model kept", cold, "s", most=1.5)
         replay(forecaster, folder / "live")

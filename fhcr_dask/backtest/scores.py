@@ -44,7 +44,6 @@ def score(
         scores |= _referendum_scores(case, totals)
     elif outcome == COMPOSITION:
         scores |= _election_scores(case, totals)
-    totals.forget()
     return scores, by_group
 
 

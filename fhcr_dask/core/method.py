@@ -90,6 +90,10 @@ def votes_before(n_votes: int, held_out: int) -> int:
 class Training(Memo):
     """The training votes, and the parts fitted on them so far."""
 
+    # Whether its questions follow one count, so that a method may build on its last answer. That changes the
+    # rounding, which a backtest's scores must not depend on: its questions reach a worker in any order.
+    is_live = False
+
     def __init__(self, panel: Panel) -> None:
         self.panel = panel.locked()
 

@@ -136,11 +136,6 @@ class Totals(Memo):
         return self.at(level).draws
 
     @cached_property
-    def doubt_sizes(self) -> Array:
-        """Draws x doubts: the multiple of each doubt's change that a draw holds, at every level."""
-        return np.stack([_doubt_draws(i, doubt.chance) for i, doubt in enumerate(self.doubts)], 1)
-
-    @cached_property
     def open_mean(self) -> Array:
         """Places x columns. A newcomer is expected to vote as its group does or, without one, the nation."""
         mean, count = self.prediction.mean, self.count
@@ -214,7 +209,9 @@ class Total:
     """The sums of one level. Each figure is sums x columns."""
 
     def __init__(self, totals: Totals, level: Level) -> None:
-        self._totals, self._level = totals, level
+        # Holding `totals`, which holds this, would leave every forecast's draws to the garbage collector.
+        self._level, self._outcome, self._ledger = level, totals.outcome, totals.ledger
+        self._uncertainty, self._doubts = totals.prediction.uncertainty, totals.doubts
         self._add, self._amount, self._counted, self._out = totals.ledger.once(Ledger.sums, level)
         self.weight = self._counted + self._out
         self.part_out = _ratio(self._out, self.weight)
@@ -223,12 +220,13 @@ class Total:
         open_amount = out.T @ totals.open_mean if is_one_product else self._add @ totals.open_amount
         self.open_mean = open_amount / np.where(self._out > 0, self._out, 1)
         if level == "nation" and totals.prediction.offset is not None:
-            self.open_mean = totals.outcome.possible(self.open_mean + self._offset(totals.prediction.offset))
+            self.open_mean = totals.outcome.possible(
+                self.open_mean + self._offset(totals.prediction.offset, totals.count)
+            )
         self.estimate = self._with(Draws(self.open_mean)).value
 
-    def _offset(self, offset: Array) -> Array:
+    def _offset(self, offset: Array, count: Count) -> Array:
         """As a change in the votes still out. It stands for newcomers, so it gives way as they report."""
-        count = self._totals.count
         newcomers = count.is_open[count.n_regions :]
         return (
             offset * (newcomers.mean() if len(newcomers) else 1) / np.fmax(self.part_out, OFFSET_FADES_BELOW)
@@ -237,7 +235,7 @@ class Total:
     def _with(self, draws: Draws) -> Result:
         out = self._out * draws.turnout
         weight = self._counted + out
-        amount = out * self._totals.outcome.possible(draws.value)
+        amount = out * self._outcome.possible(draws.value)
         amount += self._amount
         return Result(_ratio(amount, weight, out=amount), weight)
 
@@ -255,17 +253,17 @@ class Total:
         return (self._add @ which.astype(float)).astype(int)
 
     def moved_by(self, doubt: Doubt) -> Array:
-        ledger = self._totals.ledger
+        ledger = self._ledger
         return _ratio(self._add @ ((ledger.counted + ledger.out) * doubt.change), self.weight)
 
     @cached_property
     def draws(self) -> Result:
-        totals = self._totals
-        assert totals.prediction.uncertainty is not None
-        value, weight = self._with(totals.prediction.uncertainty.draws(self._level, self.open_mean))
-        if totals.doubts:
-            changes = np.stack([self.moved_by(doubt) for doubt in totals.doubts])
-            value = totals.outcome.possible(value + np.tensordot(totals.doubt_sizes, changes, 1))
+        assert self._uncertainty is not None
+        value, weight = self._with(self._uncertainty.draws(self._level, self.open_mean))
+        if self._doubts:
+            changes = np.stack([self.moved_by(doubt) for doubt in self._doubts])
+            value = value + np.tensordot(doubt_sizes(self._doubts), changes, 1)
+            value = self._outcome.possible(value, value)
         return Result(value, np.broadcast_to(weight, value.shape))
 
     def quantiles(self, levels: Array) -> Array:
@@ -273,6 +271,11 @@ class Total:
         ranks = np.clip(np.round(levels * DRAWS - 0.5).astype(int), 0, DRAWS - 1)
         draws = self.draws.value
         return (draws if (draws[1:] >= draws[:-1]).all() else np.sort(draws, 0))[ranks]
+
+
+def doubt_sizes(doubts: Sequence[Doubt]) -> Array:
+    """Draws x doubts: the multiple of each doubt's change that a draw holds, at every level."""
+    return np.stack([_doubt_draws(number, doubt.chance) for number, doubt in enumerate(doubts)], 1)
 
 
 def _doubt_draws(number: int, chance: float | None) -> Array:

@@ -29,7 +29,7 @@ class Geography:
 
     def matched(self, rows: pd.DataFrame, regions: Array) -> pd.DataFrame:
         """One vote's rows, with the regions that the data hold as one summed, and awaited heirs added."""
-        if not self.heirs or (rows["index"] >= 0).all():
+        if not self.heirs or _are_all_known(rows):
             return rows
         known, unknown = pd.Index(regions.tolist()), set(rows["region"][rows["index"] < 0].tolist())
         into = {
@@ -72,6 +72,10 @@ class Geography:
             gone = [old for old in ended - listed if not listed.isdisjoint(self.heirs[old])]
             is_replaced = np.isin(regions, gone)
         return is_replaced
+
+
+def _are_all_known(rows: pd.DataFrame) -> bool:
+    return bool((rows["index"].to_numpy() >= 0).all())
 
 
 def _misspelt(training: Training, rows: pd.DataFrame, strict: bool) -> Iterator[tuple[str, int]]:
@@ -127,7 +131,7 @@ def without_misspelt(
     Otherwise it is set aside, so that no region counts twice.
     """
     panel, notes = training.panel, list[str]()
-    if (rows["index"] >= 0).all():
+    if _are_all_known(rows):
         return rows, notes
     for region, place in [] if lists_all else list(_misspelt(training, rows, strict)):
         is_it = rows["region"] == region

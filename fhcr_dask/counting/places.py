@@ -49,7 +49,7 @@ def set_out(
 ) -> Places:
     """`rows` are those of `Returns` for one vote. With `by_group`, a party stands in whole groups."""
     index = rows["index"].to_numpy(int, copy=True)
-    newcomers, number = np.unique(rows["region"][index < 0].to_numpy(object), return_inverse=True)
+    newcomers, number = np.unique(rows["region"].to_numpy(object)[index < 0], return_inverse=True)
     index[index < 0] = panel.n_regions + number
     region = np.concatenate([panel.regions, newcomers])
 
@@ -59,8 +59,9 @@ def set_out(
         return cells
 
     def texts(column: str) -> Array:
-        cells, is_given = np.full(len(region), "", object), (rows[column] != "").to_numpy()
-        cells[index[is_given]] = rows[column][is_given].to_numpy(object)
+        cells, given = np.full(len(region), "", object), rows[column].to_numpy(object)
+        is_given = given != ""
+        cells[index[is_given]] = given[is_given]
         return cells
 
     is_listed, is_replaced = np.zeros((2, len(region)), bool)

@@ -18,6 +18,7 @@ from fhcr_dask.counting.places import Places
 from fhcr_dask.counting.share_flags import screen_shares
 from fhcr_dask.counting.states import retired, stated
 from fhcr_dask.counting.vote_numbers import VoteNumbers, vote_numbers
+from fhcr_dask.methods.screening import ScreeningModel
 
 _SCREENING_VOTES = 3  # that it takes to tell how regions vary
 _UNLISTED = 0.3  # of the regions
@@ -93,6 +94,12 @@ def screened(
         unsure=is_unsure,
     )
     return Screened(places, found, count.after(earlier), features, bool(is_confirmed[count.has_votes].all()))
+
+
+def prepare_screening(training: Training) -> None:
+    """Fit or load now what the first returns would wait for."""
+    if training.panel.parties is None and training.panel.n_votes >= _SCREENING_VOTES:
+        training[ScreeningModel()]
 
 
 def _check_listing(training: Training, places: Places) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.count import State
 from fhcr_dask.core.prediction import DRAWS, Level
-from fhcr_dask.core.totals import Results, Totals
+from fhcr_dask.core.totals import Results, Totals, doubt_sizes
 
 TIED = 1e-12  # shares that differ by less are equal counts, added up in another order
 NOBODY = -1
@@ -61,13 +61,14 @@ def region_leaders(totals: Totals, shift: Array | None = None) -> Array:
     part_out = np.multiply(turnout, total.part_out[:, :1], dtype=np.float32, order="C")
     counted = ledger.amount / np.where(is_unsure[:, None], total.weight, 1) + shift
     highest = np.full(leader.shape, -np.inf, np.float32)
+    sizes = doubt_sizes(totals.doubts) if totals.doubts else np.empty((DRAWS, 0))
     for party, stands in enumerate(((total.estimate > 0) | is_doubted).T):
         rows = np.flatnonzero(stands & is_unsure)
         shares = open_shares[party][rows] * part_out[rows]
         shares += counted[rows, party, None].astype(shares.dtype)
         if (moved := is_doubted[rows, party]).any():
             changes = np.stack([doubt.change[rows[moved], party] for doubt in totals.doubts], 1)
-            shares[moved] += changes @ totals.doubt_sizes.T
+            shares[moved] += changes @ sizes.T
         so_far = highest[rows]
         leader[rows] = np.where(shares > so_far, np.int16(party), leader[rows])
         highest[rows] = np.maximum(shares, so_far, out=so_far)

@@ -12,8 +12,9 @@ from fhcr_dask.core.panel import Panel
 from fhcr_dask.tables.coming import ComingVotes
 from fhcr_dask.tables.content import without_sheet
 from fhcr_dask.tables.labels import fold
-from fhcr_dask.tables.returns import Returns, read_vote_features
+from fhcr_dask.tables.returns import Returns, read_votes_table, vote_features_in
 from fhcr_dask.tables.spec import Reading
+from fhcr_dask.tables.table import Table
 
 
 def file_stamp(path: Path | None) -> object:
@@ -35,13 +36,15 @@ class Agenda:
     """The returns come first, then each table in turn, then the data. An edited file is read again."""
 
     def __init__(self, panel: Panel, tables: Sequence[VotesTable], reading: Reading) -> None:
-        self._panel, self._tables, self._reading = panel, tables, reading
+        self._panel, self._sources, self._reading = panel, tables, reading
         self._places = {fold(vote): place for place, vote in enumerate(panel.votes.tolist())}
-        self._read: dict[tuple[str, ...], tuple[object, ComingVotes]] = {}
+        self._stamp: object = None  # of the files when the tables were read
+        self._tables: list[Table] = []
+        self._found: dict[tuple[str, ...], ComingVotes] = {}
 
     def stamp(self) -> object:
         """Changes when any of the files does."""
-        given = (table.path if isinstance(table, Converted) else table for table in self._tables)
+        given = (table.path if isinstance(table, Converted) else table for table in self._sources)
         paths = [without_sheet(Path(path))[0] for path in given if isinstance(path, str | Path)]
         return list(map(file_stamp, paths))
 
@@ -60,15 +63,19 @@ class Agenda:
             ComingVotes(returns.vote_features, returns.days, returns.titles), self._listed(returns.votes)
         )
 
+    def _refresh(self) -> None:
+        """Read the tables, unless they are as they were."""
+        if (stamp := self.stamp()) != self._stamp:
+            given = (one.read(one.path) if isinstance(one, Converted) else one for one in self._sources)
+            self._tables = [read_votes_table(source, self._panel, self._reading) for source in given]
+            self._stamp, self._found = stamp, {}
+
     def _listed(self, votes: tuple[str, ...]) -> ComingVotes:
-        stamp = self.stamp()
-        if votes not in self._read or self._read[votes][0] != stamp:
-            tables = (
-                table.read(table.path) if isinstance(table, Converted) else table for table in self._tables
-            )
-            found = [read_vote_features(table, list(votes), self._panel, self._reading) for table in tables]
-            self._read[votes] = stamp, reduce(_either, [*found, self._in_the_data(votes)])
-        return self._read[votes][1]
+        self._refresh()
+        if votes not in self._found:
+            found = [vote_features_in(table, list(votes), self._panel) for table in self._tables]
+            self._found[votes] = reduce(_either, [*found, self._in_the_data(votes)])
+        return self._found[votes]
 
     def _in_the_data(self, votes: tuple[str, ...]) -> ComingVotes:
         panel, places = self._panel, list(map(self.place_of, votes))

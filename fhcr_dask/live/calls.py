@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +25,9 @@ class Call(NamedTuple):
     winner: str
     at: str | None
     by: str
+
+
+Settled = tuple[dict[str, Call], list[dict[str, Any]]]  # the calls that stand, and those just withdrawn
 
 
 class RaceNames(NamedTuple):
@@ -58,7 +62,8 @@ class Calls:
     ) -> None:
         self._desk, self._races, self._labels = desk, races, labels
         self._winners = np.array([*winners, None], object)
-        self._settled, self._safe_at = cache(self._settle), cache(self._safe)
+        self._by_level: dict[Level, Settled] = {}
+        self._safe_by_chance: dict[tuple[Level, float], list[str | None]] = {}
         self._earlier = desk.earlier.get(vote, {})
         self._is_paused, rulings = rulings is None, rulings or Rulings()
         self._ruled = {level: rulings.of(vote, level, *labels[level], winners) for level in labels}
@@ -66,13 +71,13 @@ class Calls:
     def columns(self, level: Level) -> dict[str, Array]:
         """`withdrawn` is the winner of the race's last call that was taken back."""
         (standing, fresh), ids = self._settled(level), self._labels[level].ids
-        calls = [standing.get(race, (None, None)) for race in ids]
+        calls = list(map(standing.get, ids, repeat((None, None))))
         entries = [*self._earlier.get("withdrawn", []), *fresh]
         withdrawn = {entry["id"]: entry["called"] for entry in entries if level.startswith(entry["level"])}
         return {
             "called": np.array([call[0] for call in calls], object),
             "called_at": np.array([call[1] for call in calls], object),
-            "withdrawn": np.array([withdrawn.get(race) for race in ids], object),
+            "withdrawn": np.array(list(map(withdrawn.get, ids)), object),
         }
 
     @property
@@ -99,17 +104,25 @@ class Calls:
         return notes
 
     def _safe(self, level: Level, chance: float) -> list[str | None]:
-        return self._winners[self._races.called(level, chance)[:, 0]].tolist()
+        if (level, chance) not in self._safe_by_chance:
+            called = self._races.called(level, chance)[:, 0]
+            self._safe_by_chance[level, chance] = self._winners[called].tolist()
+        return self._safe_by_chance[level, chance]
 
-    def _settle(self, level: Level) -> tuple[dict[str, Call], list[dict[str, Any]]]:
-        desk, labels = self._desk, self._labels[level]
-        standing = {race: Call(*call) for race, call in self._earlier.get(level, {}).items()}
-        withdrawn = []
-        for row, (race, safe) in enumerate(zip(labels.ids, self._safe(level, desk.call_at), strict=True)):
-            ruled, call = self._ruled[level].get(race), standing.get(race)
-            if not race and level != "nation":  # the regions that have no group are no race
-                continue
-            if call and (reason := self._why_withdrawn(call, ruled, safe, level, row)):
+    def _settled(self, level: Level) -> Settled:
+        if level not in self._by_level:
+            self._by_level[level] = self._settle(level)
+        return self._by_level[level]
+
+    def _settle(self, level: Level) -> Settled:
+        desk, labels, rulings = self._desk, self._labels[level], self._ruled[level]
+        make_call = cache(Call)  # thousands of regions share a few
+        standing = {race: make_call(*call) for race, call in self._earlier.get(level, {}).items()}
+        safe, withdrawn = self._safe(level, desk.call_at), []
+        for row, race in enumerate(labels.ids if standing else ()):
+            call = standing.get(race)
+            if call and (reason := self._why_withdrawn(call, rulings.get(race), safe[row], level, row)):
+                del standing[race]
                 withdrawn.append(
                     {
                         "level": level.removesuffix("s"),
@@ -121,14 +134,19 @@ class Calls:
                         "reason": reason,
                     }
                 )
-                call = None
-                del standing[race]
-            winner = ruled or safe
-            if winner and winner != HOLD and not self._is_paused:
-                standing[race] = Call(
-                    winner, call.at if call else desk.time, BY_EDITOR if ruled else BY_FORECAST
-                )
-        return standing, withdrawn
+        if self._is_paused:
+            return standing, withdrawn
+
+        new_call = {winner: Call(winner, desk.time, BY_FORECAST) for winner in self._winners}
+        calls = {race: new_call[winner] for race, winner in zip(labels.ids, safe, strict=True) if winner}
+        calls |= {race: Call(winner, desk.time, BY_EDITOR) for race, winner in rulings.items()}
+        for race in (race for race, ruled in rulings.items() if ruled == HOLD):
+            del calls[race]
+        if level != "nation":
+            calls.pop("", None)  # the regions that have no group are no race
+        for race in standing.keys() & calls.keys():
+            calls[race] = make_call(calls[race].winner, standing[race].at, calls[race].by)
+        return standing | calls, withdrawn
 
     def _why_withdrawn(self, call: Call, ruled: str | None, safe: str | None, level: Level, row: int) -> str:
         if ruled == HOLD:
@@ -140,7 +158,7 @@ class Calls:
         if call.by == BY_EDITOR:
             return "" if self._is_paused else "the editor no longer forces it"
         keep_at = min(KEEP_AT, self._desk.call_at)
-        is_kept = self._safe_at(level, keep_at)[row] == call.winner
+        is_kept = self._safe(level, keep_at)[row] == call.winner
         return (
             "" if is_kept else f"its chance fell below {keep_at:g}%, or a doubtful return could overturn it"
         )

@@ -26,7 +26,7 @@ from fhcr_dask.counting.ballots import stood_by_group
 from fhcr_dask.counting.doubts import doubted_totals
 from fhcr_dask.counting.geography import Geography, without_misspelt
 from fhcr_dask.counting.places import set_out
-from fhcr_dask.counting.screened import screened
+from fhcr_dask.counting.screened import prepare_screening, screened
 from fhcr_dask.decisions.calls import CALL_AT
 from fhcr_dask.grid.expand import Grid, read_grid
 from fhcr_dask.grid.page import PageSpec
@@ -160,6 +160,8 @@ class Forecaster:
             plain.laws, plain.desk = self.laws.without_seats(), Desk()
             plain.update(Bulletin(pd.DataFrame(columns=["region", "vote", *columns], dtype=str))).records()
             self._training = plain._training
+            assert self._training is not None
+            prepare_screening(self._training)
         return self
 
     def update(
@@ -196,7 +198,8 @@ class Forecaster:
 
         votes, trained = [], self.panel.feature_columns(training.panel)
         for vote, features, title in zip(read.votes, facts.features[:, trained], facts.titles, strict=True):
-            rows = self.geography.matched(read.rows[read.rows["vote"] == vote], self.panel.regions)
+            rows = read.rows[read.rows["vote"] == vote] if len(read.votes) > 1 else read.rows
+            rows = self.geography.matched(rows, self.panel.regions)
             rows, on_regions = without_misspelt(training, rows, read.name, strict, bulletin.lists_all)
             question = bulletin.questions.get(vote, Question(title))
             readings = (earlier or {}).get(vote)
@@ -242,6 +245,7 @@ class Forecaster:
         check_history(self.label, self.lifted, count, f'Few votes of the data come before "{vote}"')
         if self._training is None or self._training.panel.n_votes != count:
             self._training = StoredTraining(panel.before(count), self.storage)
+            self._training.is_live = True
             is_slow = has_state(self.method) and panel.outcome != COMPOSITION and count >= _SLOW_FROM
             if is_slow and not self.storage.exists(self._training.path(self.method)):
                 _log.warning("Fitting %s on %d votes. The model is kept for next time.", self.label, count)

@@ -162,7 +162,7 @@ def regions(vote: VoteForecast) -> Columns:
 
 def _group_labels(vote: VoteForecast) -> Array:
     """With an empty one last, for the index -1."""
-    return np.append(vote.totals.training.panel.group_names, "")
+    return np.append(vote.totals.training.panel.group_names, "").astype(object)
 
 
 def flags(vote: VoteForecast) -> Columns:

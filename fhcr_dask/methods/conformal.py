@@ -52,7 +52,6 @@ class Conformal(Method):
                 totals.at(level).open_error(true_result(day.truth, level).value[0])
                 for level in ("groups", "nation")
             )
-            totals.forget()
             errors[cell].append(Misses(day.rows, missed, groups, nation))
             skews[cell].append(_skew(counting, day.evidence))
             squares[rung, day.rows] += np.square(missed).sum(1)

@@ -68,8 +68,7 @@ class LeftOut:
     def __init__(self, training: Training, known: Array) -> None:
         state = training[ScreeningModel()]
         self.centre, self.noise = state["centre"][known], state["noise"][known]
-        loadings = state["factors"][known]
-        self.factors = Factors(loadings, loadings / self.noise[:, None])
+        self.factors = Factors.beside_noise(state["factors"][known], self.noise)
         self.precision = self.factors.precisions(1 / self.noise)
 
     def predict(self, z: Array) -> tuple[Array, Array]:
@@ -83,5 +82,5 @@ class LeftOut:
     def cost(self, z: Array) -> Array:
         """Minus the log likelihood of each column, but for a constant. The vote's volatility is unknown."""
         residual = z - self.centre[:, None]
-        distance = (residual * self.factors.solve(residual, residual / self.noise[:, None])).sum(0)
+        distance = (1 / self.noise) @ np.square(residual) - self.factors.explained(residual)
         return (len(z) + _PRIOR_RETURNS) / 2 * np.log(distance + _PRIOR_RETURNS)

@@ -33,8 +33,10 @@ def describe_coming(
     vote = table.labels("vote").index_in(votes)
 
     def of_votes(values: Array, what: str) -> Array:
-        first = pd.Series(values).groupby(vote).first().reindex(range(len(votes))).to_numpy(values.dtype)
-        differs = (vote >= 0) & pd.notna(values) & (first[vote] != values)
+        is_given, first = (vote >= 0) & ~np.isnan(values), np.full(len(votes), np.nan)
+        given_for, rows = np.unique(vote[is_given], return_index=True)
+        first[given_for] = values[is_given][rows]
+        differs = is_given & (first[vote] != values)
         table.refuse(differs, f'"{what}" differs from an earlier row of this vote.')
         return first
 

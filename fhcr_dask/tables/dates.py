@@ -3,10 +3,10 @@
 import datetime as dt
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from operator import ne
 
 import numpy as np
-import pandas as pd
 from dateutil import parser
 
 from fhcr_dask.core.arrays import Array
@@ -31,8 +31,13 @@ def read_dates(table: Table, role: str) -> Array:
 
 def dates_in_ids(votes: Sequence[str]) -> Array:
     """The day with which each vote's id starts, or NaT."""
-    days = [found[0] if (found := LEADING_DATE.match(vote)) else None for vote in votes]
-    return pd.to_datetime(days, errors="coerce", format="%Y-%m-%d").to_numpy("datetime64[D]")
+    return np.array(list(map(_day_in_id, votes)), "datetime64[D]")
+
+
+def _day_in_id(vote: str) -> dt.date | None:
+    with suppress(ValueError):
+        return dt.date.fromisoformat(found[0]) if (found := LEADING_DATE.match(vote)) else None
+    return None
 
 
 def read_times(table: Table, role: str) -> Array:

@@ -126,10 +126,13 @@ def _read_frame(frame: pd.DataFrame) -> Sheet:
     frame = frame.reset_index(indexed) if indexed else frame
     # Numbers and times stay. All else, such as periods and mixed objects, becomes text.
     cells = (
-        column if column.dtype.kind in "iufM" else column.astype("string") for _, column in frame.items()
+        column
+        if column.dtype.kind in "iufM" or isinstance(column.dtype, pd.StringDtype)
+        else column.astype("string")
+        for _, column in frame.items()
     )
     titles = [" ".join(map(str, title)) if isinstance(title, tuple) else str(title) for title in frame]
-    return Sheet(titles, [pa.table({"": column})[0] for column in cells], np.arange(len(frame)) + 1)
+    return Sheet(titles, [pa.chunked_array(pa.array(column)) for column in cells], np.arange(len(frame)) + 1)
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:

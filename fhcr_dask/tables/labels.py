@@ -2,11 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import count, repeat
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,9 +20,23 @@ _WHOLE = re.compile(r"^(\d+)\.0$")
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\xad\u200b\ufeff]")
 _REMEMBERED = 2**17  # texts, as each update of a count names the same regions again
 _DIGITS = re.compile(r"([0-9]+)")
+T = TypeVar("T")
 
 
-@lru_cache(_REMEMBERED)
+def remembered(compute: Callable[[str], T]) -> Callable[[str], T]:
+    """A bounded cache. Keeping no order of use makes it three times as fast as `lru_cache` on many texts."""
+
+    class Results(dict[str, Any]):
+        def __missing__(self, text: str) -> T:
+            if len(self) >= _REMEMBERED:
+                self.clear()
+            self[text] = result = compute(text)
+            return result
+
+    return Results().__getitem__
+
+
+@remembered
 def tidy(text: str) -> str:
     if _PLAIN.fullmatch(text):
         return text
@@ -31,7 +44,7 @@ def tidy(text: str) -> str:
     return _WHOLE.sub(r"\1", text) if text.endswith(".0") else text
 
 
-@lru_cache(_REMEMBERED)
+@remembered
 def fold(text: str) -> str:
     """What two spellings of one label have in common."""
     if _PLAIN.fullmatch(text):
@@ -66,13 +79,10 @@ class Labels:
         encoded = pc.dictionary_encode(column).combine_chunks()
         limits.at_most(len(encoded.dictionary), limits.LABELS, "different values", place)
         # Python writes large whole floats in full, where Arrow would round them into an exponent.
-        values = (
-            encoded.dictionary.to_numpy(False)
-            if column.type == pa.string()
-            else encoded.dictionary.to_pylist()
-        )
-        texts = [str(value).removesuffix(" 00:00:00") for value in values]
-        return cls.tidied(pc.fill_null(encoded.indices, -1).to_numpy(), texts)
+        values = encoded.dictionary
+        texts = values.to_numpy(False) if column.type == pa.string() else map(str, values.to_pylist())
+        days_alone = map(str.removesuffix, texts, repeat(" 00:00:00"))
+        return cls.tidied(pc.fill_null(encoded.indices, -1).to_numpy(), days_alone)
 
     @classmethod
     def tidied(cls, codes: Array, texts: Iterable[str]) -> Self:
@@ -113,11 +123,11 @@ class Labels:
         return self.names[self.codes[row]] if self.codes[row] >= 0 else ""
 
     def texts(self) -> Array:
-        return np.array([*self.names, ""])[self.codes]
+        return self.spread(self.names, "")
 
-    def spread(self, by_name: Iterable[object], blank: object) -> Array:
+    def spread(self, by_name: Iterable[object], blank: object, kind: type | None = None) -> Array:
         """Turn one item for each name into one for each row."""
-        return np.array([*by_name, blank])[self.codes]
+        return np.array([*by_name, blank], kind)[self.codes]
 
     def index_in(self, others: Iterable[str]) -> Array:
         """Each row's place among other labels, or -1."""

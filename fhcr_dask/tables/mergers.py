@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fhcr_dask.core.arrays import Array
 from fhcr_dask.tables.dates import read_dates
 from fhcr_dask.tables.files import read_table
 from fhcr_dask.tables.numbers import read_numbers
@@ -80,11 +81,21 @@ def _last_heir(region: str, successors: Successors) -> str:
 
 def merged(rows: pd.DataFrame, successors: Successors, counts: list[str]) -> pd.DataFrame:
     """Returns with these columns summed over merged regions. A sum is final once all its parts are."""
-    region = rows["region"].map(lambda region: successors.get(region, region))
+    old = rows["region"].to_numpy(object)
+    region = np.array([successors.get(name, name) for name in old.tolist()], object)
     # An id that survives its merger comes first, so that it gives the name and the group.
-    ordered = rows.assign(region=region).iloc[np.argsort(region != rows["region"], kind="stable")]
-    parts = ordered.groupby(["vote", "region"], sort=False)
-    whole = ordered.drop_duplicates(["vote", "region"]).set_index(["vote", "region"])
-    whole["final"] = parts["final"].min().to_numpy()
-    whole[counts] = parts[counts].sum(min_count=1).to_numpy()
-    return whole.reset_index()
+    order = np.argsort(region != old, kind="stable")
+    vote_number, region_number = pd.factorize(rows["vote"])[0], pd.factorize(region)[0]
+    whole_of, wholes = pd.factorize((vote_number * len(rows) + region_number)[order])
+    firsts = order[np.unique(whole_of, return_index=True)[1]]
+
+    def total(column: str) -> Array:
+        cells = rows[column].to_numpy(float)[order]
+        sums = np.bincount(whole_of, np.nan_to_num(cells), len(wholes))
+        return np.where(np.bincount(whole_of, ~np.isnan(cells), len(wholes)) > 0, sums, np.nan)
+
+    stated = rows["final"].to_numpy()
+    final = stated[firsts]
+    np.fmin.at(final, whole_of, stated[order])
+    sums = {column: total(column) for column in counts}
+    return rows.take(firsts).reset_index(drop=True).assign(region=region[firsts], final=final, **sums)

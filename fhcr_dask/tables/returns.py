@@ -80,10 +80,11 @@ def returns_in(table: Table, panel: Panel, *, strict: bool = True) -> Returns:
 
     progress, faulty = read_progress(table, cells, np.append(_last_valid(panel), np.nan)[index], strict)
     figures = {"valid": cells.valid, "eligible": cells.eligible, **progress}
+    unlabelled = Labels(np.full(len(index), -1), [])
     columns = {
         "row": table.rows[cells.row],
-        "vote": cells.vote.texts(),
-        "region": cells.region.texts(),
+        "vote": _as_column(cells.vote),
+        "region": _as_column(cells.region),
         "index": index,
         "value": np.nan if has_parties else np.where(faulty, np.nan, cells.value[:, 0]),
         **{
@@ -91,7 +92,7 @@ def returns_in(table: Table, panel: Panel, *, strict: bool = True) -> Returns:
             for name, given in figures.items()
         },
         **{
-            role: table.labels(role)[cells.row].texts() if table.has(role) else ""
+            role: _as_column(table.labels(role)[cells.row] if table.has(role) else unlabelled)
             for role in ("name", "group")
         },
     }
@@ -101,11 +102,19 @@ def returns_in(table: Table, panel: Panel, *, strict: bool = True) -> Returns:
     return Returns(table.name, tuple(votes), *coming, rows, tuple(table.notes))
 
 
-def read_vote_features(
-    source: str | Path | pd.DataFrame, votes: list[str], panel: Panel, reading: Reading | None = None
-) -> ComingVotes:
+def _as_column(labels: Labels) -> pd.Series:
+    """Of Python's own strings, which is how the rows are read."""
+    return pd.Series(labels.spread(labels.names, "", object), dtype=object, copy=False)
+
+
+def read_votes_table(
+    source: str | Path | pd.DataFrame, panel: Panel, reading: Reading | None = None
+) -> Table:
+    return read_table(as_source(source, "votes"), _reading_for(panel, reading), ["vote"])
+
+
+def vote_features_in(table: Table, votes: list[str], panel: Panel) -> ComingVotes:
     """What a table like `votes` says of these votes."""
-    table = read_table(as_source(source, "votes"), _reading_for(panel, reading), ["vote"])
     return describe_coming(table, votes, panel.vote_feature_names, ["title", "name"])
 
 

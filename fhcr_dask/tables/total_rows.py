@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.tables.cells import ResultCells
-from fhcr_dask.tables.labels import Labels, fold
+from fhcr_dask.tables.labels import Labels, fold, remembered
 from fhcr_dask.tables.matches import ROUNDING, RowLayout, VoteRows
 from fhcr_dask.tables.numbers import looks_numeric, read_numbers
 from fhcr_dask.tables.spec import ROLES
@@ -29,6 +29,11 @@ _SAMPLED_VOTES, _MOST_VOTES = 6, 24
 _MOST_SCATTERED, _MOST_FIGURES = 500, 160  # regions and their counts, for parts that lie anywhere
 
 
+@remembered
+def _is_total(name: str) -> bool:
+    return bool(TOTAL.fullmatch(name))
+
+
 def without_named_totals(table: Table, regions: Iterable[str] = ()) -> Table:
     """Drop the rows that call themselves a total, unless they are known `regions`, and the skipped."""
     if skipped := table.reading.skip_regions:
@@ -37,10 +42,10 @@ def without_named_totals(table: Table, regions: Iterable[str] = ()) -> Table:
     for key in table.need("region"):
         labels = table.column_labels(key)
         blank |= labels.codes < 0
-        total |= labels.spread((bool(TOTAL.fullmatch(name)) for name in labels.names), False)
+        total |= labels.spread(map(_is_total, labels.names), False)
     if table.has("name"):  # as in a row "99, Total"
         names = table.labels("name")
-        total |= names.spread((bool(TOTAL.fullmatch(name)) for name in names.names), False)
+        total |= names.spread(map(_is_total, names.names), False)
     if total.any():
         total &= table.labels("region").index_in([*regions, *table.reading.keep_regions]) < 0
     describing = [column for key, column in table.columns.items() if key not in table.find("vote")]

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from fhcr_dask.core.errors import InputError
 from fhcr_dask.tables.files import Named
 from fhcr_dask.tables.panels import make_panel
-from fhcr_dask.tables.returns import read_returns, read_vote_features
+from fhcr_dask.tables.returns import read_returns, read_votes_table, vote_features_in
 from fhcr_dask.tables.spec import Reading
 
 PANEL = make_panel(
@@ -69,7 +69,7 @@ def test_a_misspelt_feature_is_an_error():
     with pytest.raises(InputError, match=r'"Topik" is not a feature of the data. Did you mean "topic"'):
         read("region,vote,value,Topik\n1,x,50,tax\n")
     with pytest.raises(InputError, match='Did you mean "party"'):
-        read_vote_features(pd.DataFrame({"vote": ["x"], "praty": 1}), ["x"], PANEL)
+        vote_features_in(read_votes_table(pd.DataFrame({"vote": ["x"], "praty": 1}), PANEL), ["x"], PANEL)
 
 
 def test_days_and_titles_of_the_coming_votes():

@@ -53,7 +53,7 @@ class Best(Method):
 
             from_complete = forecast(training, evidence)
         else:
-            from_complete = training.once(_model, self).predict(evidence, self.limit)
+            from_complete = training.once(_model, self).predict(evidence, self.limit, training.is_live)
         return with_partial_counts(training, evidence, from_complete)
 
     def memory(self, panel: Panel) -> float:

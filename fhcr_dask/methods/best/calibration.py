@@ -35,7 +35,6 @@ def calibrate(
             with np.errstate(divide="ignore", invalid="ignore"):
                 for kind, error in enumerate(_standard_errors(totals, day)):
                     errors[kind, rung].append(error)
-            totals.forget()
 
     nominal = student_quantiles(np.array((1 + _LEVEL) / 2))
     logs = np.zeros((3, len(known)))

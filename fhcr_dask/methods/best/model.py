@@ -53,12 +53,9 @@ class Model:
     def from_arrays(cls, arrays: Arrays) -> Self:
         return _assembled(cls, arrays, "")
 
-    def posterior(self, evidence: Evidence, limit: float) -> Posterior:
-        reported = self.scale.to_model(evidence.values)
-        return Posterior(self.field, self.outlook, evidence.vote_features, evidence.known, reported, limit)
-
-    def predict(self, evidence: Evidence, limit: float) -> Prediction:
-        posterior = self.posterior(evidence, limit)
+    def predict(self, evidence: Evidence, limit: float, is_live: bool = False) -> Prediction:
+        scores, reported = self.outlook.scores(evidence.vote_features), self.scale.to_model(evidence.values)
+        posterior = Posterior(self.field, scores, evidence.known, reported, limit, is_live)
         z = posterior.mean()
         mean = self.scale.to_values(z.astype(np.float32) if self.arcsine else z).astype(float)
         mean[evidence.known] = evidence.values

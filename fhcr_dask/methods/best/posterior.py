@@ -12,10 +12,11 @@ from functools import cached_property
 import numpy as np
 
 from fhcr_dask.core.arrays import Array, Memo
-from fhcr_dask.methods.best.outlook import Outlook
-from fhcr_dask.methods.shared.conditioning import Factors, condition
+from fhcr_dask.methods.shared.conditioning import Factors, FewKnown, FewUnknown, condition
+from fhcr_dask.methods.shared.sweep import Sweep, Swept
 
 FREEDOM = 8.0
+Block = FewKnown | FewUnknown | Swept
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,26 +38,43 @@ class Field:
         pieces = zip(members, np.split(self.covariances, cuts), np.split(self.precisions, cuts), strict=True)
         return [(rows, b.reshape(len(rows), -1), p.reshape(len(rows), -1)) for rows, b, p in pieces]
 
+    @cached_property
+    def _sweeps(self) -> list[Sweep]:
+        return [Sweep(b, p, self.factors[rows]) for rows, b, p in self.blocks]
+
+    def given(self, is_known: Array, is_live: bool) -> Iterator[tuple[Array, Block, Array]]:
+        """Each block's regions, the block given the known ones, and its swept factors."""
+        for number, (rows, covariance, precision) in enumerate(self.blocks):
+            if is_live and (followed := self._sweeps[number].given(is_known[rows])):
+                yield rows, followed, followed.factors
+            else:
+                block = condition(covariance, precision.view, is_known[rows])
+                yield rows, block, block.swept(self.factors[rows])
+
 
 class Posterior(Memo):
-    """The field given `z` (known x votes). No return counts as over `limit` deviations off."""
+    """The field given the outlook's `scores` and `z` (known x votes).
+
+    No return counts as over `limit` deviations off.
+    """
 
     def __init__(
-        self, field: Field, outlook: Outlook, vote_features: Array, known: Array, z: Array, limit: float
+        self, field: Field, scores: Array, known: Array, z: Array, limit: float, is_live: bool = False
     ) -> None:
         self.field, self.known, self.z, self.limit = field, known, z, limit
         self.is_known = np.zeros(len(field.centre), bool)
         self.is_known[known] = True
-        self.blocks = [(rows, condition(b, p.view, self.is_known[rows])) for rows, b, p in field.blocks]
+        self.blocks, self._swept_factors = list[tuple[Array, Block]](), np.empty_like(field.factors)
+        for rows, block, swept in field.given(self.is_known, is_live):
+            self.blocks.append((rows, block))
+            self._swept_factors[rows] = swept
 
-        self.expected = field.loadings @ outlook.scores(vote_features).astype(np.float32)
+        self.expected = field.loadings @ scores.astype(np.float32)
         self.residuals = np.zeros_like(self.expected)
         self.residuals[known] = (z - field.centre[known, None]) / field.unit - self.expected[known]
-        count = field.factors.shape[1]
-        solved = self._each("solve", np.hstack([field.factors, self.residuals]))[known].astype(float)
-        self.factors = Factors(field.factors[known], solved[:, :count])
+        self.factors = Factors.from_rounded(field.factors[known], self._swept_factors[known].astype(float))
 
-        weighted = self.factors.solve(self.residuals[known], solved[:, count:])
+        weighted = self.factors.solve(self.residuals[known], self._each("solve", self.residuals)[known])
         self.left_out_spread = self.factors.precisions(self._each("precisions")[known])[:, None] ** -0.5
         self.surprise = weighted * self.left_out_spread  # each leave-one-out error, in deviations
         distance = np.maximum(np.einsum("kv,kv->v", weighted, self.residuals[known]), 0)
@@ -80,10 +98,10 @@ class Posterior(Memo):
         moved = self.expected + shared + self._each("extend", residuals - shared)
         return self.field.centre[:, None] + self.field.unit * moved
 
-    @cached_property
+    @property
     def open_factors(self) -> Array:
         """What remains uncertain of the factors: the part H H' of the covariance of the unknown regions."""
-        return (self.field.factors - self._each("extend", self.field.factors)) @ self.factors.root
+        return np.where(self.is_known[:, None], 0, self._swept_factors) @ self.factors.root
 
     def spread(self, rows: Array) -> Array:
         """Rows x votes, for unknown regions."""
@@ -91,7 +109,7 @@ class Posterior(Memo):
 
     def _spread(self, which: bytes) -> Array:
         rows = np.frombuffer(which, int)
-        variance = np.square(self.open_factors[rows]).sum(1)
+        variance = np.square(self._swept_factors[rows] @ self.factors.root).sum(1)
         for number, (members, block) in enumerate(self.blocks):
             inside = self.field.block_of[rows] == number
             variance[inside] += block.variances(np.searchsorted(members, rows[inside]))
@@ -99,22 +117,22 @@ class Posterior(Memo):
 
     def blocks_times(self, matrix: Array) -> Array:
         """What remains uncertain of B, times a matrix that is zero in the known rows."""
-        product = np.empty_like(matrix)
-        for rows, covariance, _ in self.field.blocks:
-            used = matrix[rows].any(1)
-            product[rows] = covariance[used].T @ matrix[rows[used]]
-        return product - self._each("extend", product)
+        return self._each("covariance_times", matrix)
 
     def covariance_of(self, weights: Array, labels: Array, count: int) -> Array:
         """Of each label's weighted sum of regions, at volatility one. Known regions weigh zero."""
         shared = np.zeros((count, self.factors.root.shape[1]))
         covariance = np.zeros((count, count))
-        for (rows, block), (present, sums) in zip(self.blocks, self._sums(weights, labels), strict=True):
-            shared[present] += sums.T @ self.open_factors[rows]
+        for rows, block in self.blocks:
+            present, sums = _sums(weights[rows], labels[rows])
+            shared[present] += sums.T @ self._swept_factors[rows] @ self.factors.root
             covariance[np.ix_(present, present)] += block.covariance_of(sums)
         return self.field.unit**2 * (covariance + shared @ shared.T)
 
-    def _sums(self, weights: Array, labels: Array) -> Iterator[tuple[Array, Array]]:
-        for rows, _ in self.blocks:
-            present = np.unique(labels[rows])
-            yield present, ((labels[rows, None] == present) * weights[rows, None]).astype(np.float32)
+
+def _sums(weights: Array, labels: Array) -> tuple[Array, Array]:
+    """The labels that occur, and regions x those labels: each region's weight in each sum."""
+    present = np.flatnonzero(np.bincount(labels))
+    sums = np.zeros((len(labels), len(present)), np.float32)
+    sums[np.arange(len(labels)), np.searchsorted(present, labels)] = weights
+    return present, sums

@@ -31,8 +31,17 @@ def _even_draws() -> Array:
 
 @cache
 def _student_draws(dimensions: int) -> Array:
+    """Dimensions x draws, which rise in the first dimension."""
     random = np.random.default_rng(0)
-    return np.sqrt(TAILS / random.chisquare(TAILS, (DRAWS, 1))) * random.standard_normal((DRAWS, dimensions))
+    draws = np.sqrt(TAILS / random.chisquare(TAILS, DRAWS)) * random.standard_normal((dimensions, DRAWS))
+    return draws.take(np.argsort(draws[0]), 1).astype(np.float32)
+
+
+def _reflection(direction: Array) -> Array:
+    """Householder's, which turns the first axis into this direction."""
+    mirror = direction / max(np.linalg.norm(direction), 1e-300)
+    mirror[0] += 1
+    return 2 * np.outer(mirror, mirror) / (mirror @ mirror) - np.eye(len(mirror))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,17 +81,20 @@ class Spread:
     def _around(self, centre: Array, standard: Array, spread: Array) -> Array:
         # Single precision makes the sines several times faster, and is enough for shares.
         kind = np.float32 if self.scale.is_bounded else float
-        z = standard.astype(kind)[:, :, None] * spread.astype(kind)
+        z = standard.astype(kind, copy=False)[:, :, None] * spread.astype(kind)
         z += self.scale.to_model(centre).astype(kind)
         return self.scale.to_values(z)
 
     def _group_draws(self) -> Array:
-        """With the correlation of the groups' open parts, in the order of the nation's draws."""
+        """With the correlation of the groups' open parts, in the order of the nation's draws.
+
+        Neither the symmetric root nor the reflection jumps with the rounding, so no draw does.
+        """
         strength, directions = np.linalg.eigh(self._covariance)
-        root = directions * np.sqrt(np.maximum(strength, 0))
-        errors = _student_draws(len(root)) @ root.T
-        errors = errors[np.argsort(errors @ self._open_shares)]
-        return errors / np.maximum(np.linalg.norm(root, axis=1), 1e-300)
+        root = directions * np.sqrt(np.maximum(strength, 0)) @ directions.T
+        root = root @ _reflection(root @ self._open_shares)
+        root /= np.maximum(np.linalg.norm(root, axis=1, keepdims=True), 1e-300)
+        return (root.astype(np.float32) @ _student_draws(len(root))).T
 
     def of_regions(self, unknown: Array) -> Array:
         return self.widening[0] * self.posterior.spread(unknown)

@@ -43,7 +43,7 @@ class TurnoutPosterior:
         valid = np.empty((0, 1)) if evidence.valid is None else evidence.valid
         moved = np.log(np.where(valid > 0, valid, usual[known]) / usual[known])
         loadings, noise = turnout.factors[known], turnout.noise[known, None]
-        self.factors = Factors(loadings, loadings / noise)
+        self.factors = Factors.beside_noise(loadings, noise[:, 0])
         fitted, reach = loadings @ self.factors.scores(moved), _LIMIT * np.sqrt(noise)
         moved = np.clip(moved, fitted - reach, fitted + reach)
         self.expected = usual * np.exp(

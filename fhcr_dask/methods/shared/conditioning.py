@@ -6,6 +6,7 @@ region, and are zero in the rows that do not apply. `Factors` adds F by Woodbury
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -57,6 +58,15 @@ def _column_squares(matrix: Array) -> Array:
     return np.einsum("ij,ij->j", matrix, matrix)
 
 
+def sparse_rows(matrix: Array) -> Any:
+    """Its cells that are not zero. SciPy's own conversion goes by way of another format."""
+    from scipy.sparse import csr_array
+
+    cells = np.flatnonzero(matrix != 0)
+    starts = np.searchsorted(cells, matrix.shape[1] * np.arange(len(matrix) + 1))
+    return csr_array((matrix.flat[cells], cells % matrix.shape[1], starts), matrix.shape)
+
+
 class FewKnown:
     """Works with the covariance of the known regions."""
 
@@ -69,6 +79,13 @@ class FewKnown:
         """inv(B_kk) right_k."""
         result = np.zeros_like(right)
         result[self.known] = self.whiten.solve(right[self.known])
+        return result
+
+    def swept(self, right: Array) -> Array:
+        """`solve` in the known rows, and in the others what `extend` leaves unexplained."""
+        solved = self.whiten.solve(right[self.known])
+        result = right - self.across.T @ solved
+        result[self.known] = solved
         return result
 
     def precisions(self) -> Array:
@@ -85,15 +102,20 @@ class FewKnown:
         """Of these unknown regions, given the known."""
         return self.covariance.diagonal()[rows] - _column_squares(self.whiten(self.across.take(rows, 1)))
 
+    def covariance_times(self, right: Array) -> Array:
+        """The covariance of the unknown regions given the known, times a matrix."""
+        used = right.any(1)
+        product = self.covariance[used].T @ right[used]
+        return product - self.extend(product)
+
     def covariance_of(self, sums: Array) -> Array:
         """Of weighted sums of unknown regions, one a column, given the known."""
         from scipy.linalg.blas import ssymv
-        from scipy.sparse import csr_array
 
         if sums.shape[1] == 1:  # the product is bound by memory, and this reads one triangle
             spread = ssymv(1.0, self.covariance.T, sums[:, 0])[:, None]
         else:
-            spread = (csr_array(sums.T) @ self.covariance).T
+            spread = (sparse_rows(sums.T) @ self.covariance).T
         explained = self.whiten(spread[self.known])
         return sums.T @ spread - explained.T @ explained
 
@@ -112,6 +134,12 @@ class FewUnknown:
         result[self.unknown] = 0
         return result
 
+    def swept(self, right: Array) -> Array:
+        extended = self.extend(right)
+        result = self.precision @ extended
+        result[self.unknown] = (right - extended)[self.unknown]
+        return result
+
     def precisions(self) -> Array:
         lost = self.whiten(self.across.take(self.known, 1))
         result = np.zeros(len(self.precision), np.float32)
@@ -126,6 +154,11 @@ class FewUnknown:
 
     def variances(self, rows: Array) -> Array:
         return self.whiten.inverse_diagonal[np.searchsorted(self.unknown, rows)]
+
+    def covariance_times(self, right: Array) -> Array:
+        result = np.zeros_like(right)
+        result[self.unknown] = self.whiten.solve(right[self.unknown])
+        return result
 
     def covariance_of(self, sums: Array) -> Array:
         root = self.whiten(sums[self.unknown])
@@ -147,21 +180,41 @@ class Factors:
     Given r, the scores have the covariance inv(I + F' inv(B) F) = `root` `root`'.
     """
 
-    def __init__(self, loadings: Array, solved: Array) -> None:
-        """From F and inv(B) F."""
+    def __init__(self, information: Array, solved: Array) -> None:
+        """From F' inv(B) F and inv(B) F."""
+        self.root = np.linalg.inv(np.linalg.cholesky(np.eye(len(information)) + information)).T
+        self._solved = solved
+
+    @classmethod
+    def beside_noise(cls, loadings: Array, variances: Array) -> Self:
+        """Where B is diagonal."""
+        scales = variances[:, None] ** -0.5
+        whitened = loadings * scales
+        information = whitened.T @ whitened
+        return cls(information, np.multiply(whitened, scales, out=whitened))
+
+    @classmethod
+    def from_rounded(cls, loadings: Array, solved: Array) -> Self:
+        """From F and an inv(B) F of single precision, whose product may have negative eigenvalues."""
         information = loadings.T @ solved
         strength, directions = np.linalg.eigh((information + information.T) / 2)
-        self.root = directions / np.sqrt(1 + np.maximum(strength, 0))
-        self._gain = solved @ self.root
+        return cls(directions * np.maximum(strength, 0) @ directions.T, solved)
 
     def scores(self, residuals: Array) -> Array:
         """Their mean, given r."""
-        return self.root @ (self._gain.T @ residuals)
+        return self.root @ self._whitened(residuals)
+
+    def _whitened(self, residuals: Array) -> Array:
+        return self.root.T @ (self._solved.T @ residuals)
 
     def solve(self, residuals: Array, solved: Array) -> Array:
         """P r with P = inv(B + F F'), from r and inv(B) r. Leave-one-out errors are P r / diag(P)."""
-        return solved - self._gain @ (self._gain.T @ residuals)
+        return solved - self._solved @ self.scores(residuals)
+
+    def explained(self, residuals: Array) -> Array:
+        """For each column, r' inv(B) r less r' P r."""
+        return _column_squares(self._whitened(residuals))
 
     def precisions(self, local: Array) -> Array:
         """The diagonal of P, from that of inv(B)."""
-        return np.maximum(local - _column_squares(self._gain.T), 1e-9 * local)
+        return np.maximum(local - _column_squares((self._solved @ self.root).T), 1e-9 * local)

@@ -2,6 +2,7 @@
 
 import codecs
 import datetime as dt
+from dataclasses import dataclass
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
@@ -24,19 +25,23 @@ class ForeignFeed(InputError):
     """Sound JSON, but of something else, such as the cantonal feed."""
 
 
-class _Result(BaseModel):
-    counted: bool = Field(alias="gebietAusgezaehlt")
-    yes: _Count = Field(alias="jaStimmenAbsolut")
-    no: _Count = Field(alias="neinStimmenAbsolut")
-    eligible: _Count = Field(None, alias="anzahlStimmberechtigte")
+# A snapshot has 13,000 of these. Pydantic's own models would keep the garbage collector busy.
+@dataclass(slots=True)
+class _Result:
+    counted: Annotated[bool, Field(alias="gebietAusgezaehlt")]
+    yes: Annotated[_Count, Field(alias="jaStimmenAbsolut")]
+    no: Annotated[_Count, Field(alias="neinStimmenAbsolut")]
+    eligible: Annotated[_Count, Field(alias="anzahlStimmberechtigte")] = None
 
 
-class _Area(BaseModel):
-    number: _Number = Field(alias="geoLevelnummer")
-    name: str = Field(alias="geoLevelname")
+@dataclass(slots=True)
+class _Area:
+    number: Annotated[_Number, Field(alias="geoLevelnummer")]
+    name: Annotated[str, Field(alias="geoLevelname")]
     resultat: _Result
 
 
+@dataclass(slots=True)
 class _Canton(_Area):
     gemeinden: list[_Area]
 
