@@ -3,7 +3,7 @@
 import numpy as np
 
 from fhcr_dask.core.arrays import Array
-from fhcr_dask.methods.paper.kernels.lanes import kernel
+from fhcr_dask.methods.paper.kernels.compiling import kernel
 
 
 @kernel

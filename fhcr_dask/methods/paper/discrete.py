@@ -135,7 +135,7 @@ class DiscreteCollective(Collective, Discrete):
         return centred + level(training, evidence)
 
     def seconds(self, panel: Panel, votes: int) -> float:
-        return 2e-9 * votes * self.iterations * (self.links.edges(panel) + 10 * panel.n_regions)
+        return 8e-10 * (votes + 4) * self.iterations * (self.links.edges(panel) + 10 * panel.n_regions)
 
 
 @dataclass(frozen=True)

@@ -3,28 +3,17 @@
 Tables are log densities on bins of one width around zero, and keep their edge values beyond them.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import njit
 from numpy.lib.stride_tricks import sliding_window_view
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.graph import Graph
-from fhcr_dask.methods.paper.kernels.lanes import (
-    STEP,
-    add_scaled,
-    aligned,
-    kernel,
-    load,
-    moments,
-    outline,
-    width_token,
-)
+from fhcr_dask.methods.paper.kernels.compiling import kernel
+from fhcr_dask.methods.paper.kernels.lanes import STEP, width_token
+from fhcr_dask.methods.paper.kernels.posterior_mean import iterate_means
 
 _LONGEST_STRIDE, _FEW_BINS, _MANY_BINS = 4, 16, 48
 _SMOOTH = 0.06  # the noise of a log posterior, above which no bin may be skipped
-_NEGLIGIBLE = 6.0  # bits below the peak at which the window stops growing
 _NARROW = 3.0  # the total link weight above which the posterior's far tails hold no mass
 
 
@@ -65,15 +54,25 @@ def iterate(
     tables = [np.pad(fixed, margin, constant_values=-1e9)]
     tables += [np.pad(table, margin, mode="edge") for table in (link, *(table for table, _ in shifted))]
     flat = (np.concatenate(tables) / np.log(2)).astype(np.float32)
-    centres = np.empty((len(shifted), *start.shape), np.float32)
-    for place, (_, centre) in enumerate(shifted):
-        np.multiply(centre, 1 / width, out=centres[place], casting="same_kind")
-    state = np.multiply(start, 1 / width, dtype=np.float32, order="C")
-    links = graph.start, graph.neighbour.view(np.uint32), graph.weight, graph.strength < _NARROW
-    _iterate(
-        *links, unknown.astype(np.uint32), flat, centres, bins, stride, width_token(lanes), iterations, state
+    regions, votes = start.shape
+    centres = np.zeros((1 + len(shifted), regions, -(-votes // STEP) * STEP), np.float32)
+    for cells, centre in zip(centres, (start, *(centre for _, centre in shifted)), strict=True):
+        np.multiply(centre, 1 / width, out=cells[:, :votes], casting="same_kind")
+    terms = graph.once(_with_experts, len(shifted))
+    is_wide, token = graph.strength < _NARROW, width_token(lanes)
+    iterate_means(*terms, is_wide, unknown, flat, centres, votes, bins, stride, token, iterations)
+    return np.multiply(centres[0, :, :votes], width, dtype=float)
+
+
+def _with_experts(graph: Graph, experts: int) -> tuple[Array, Array, Array]:
+    """Compressed rows, in which each region also links to its own centre under each expert."""
+    regions, ends = np.arange(graph.regions), graph.start[1:].repeat(experts)
+    own = (regions[:, None] + graph.regions * np.arange(1, experts + 1)).ravel()
+    return (
+        graph.start + experts * np.arange(graph.regions + 1),
+        np.insert(graph.neighbour, ends, own).view(np.uint32),
+        np.insert(graph.weight, ends, 1),
     )
-    return np.multiply(state, width, dtype=float)
 
 
 def _window(link: Array, experts: list[Array], graph: Graph) -> tuple[int, int]:
@@ -102,94 +101,3 @@ def count(values: Array, width: float, counts: Array) -> None:
         place = value * scale + bins / 2
         if 0 <= place < bins:
             counts[np.uint64(place)] += 1
-
-
-@njit(inline="always")
-def _shift(centre: np.float32, bins: int) -> Any:
-    limit = np.float32(bins)
-    return np.int32(np.rint(-limit if centre < -limit else limit if centre > limit else centre))
-
-
-@njit(inline="always")
-def _windows(flat: Array, stride: int, lanes: int) -> Any:
-    """Row i holds the window that starts at the index i, so that any shift is one aligned load."""
-    windows = aligned(len(flat) - stride * lanes, lanes)
-    for first in range(len(windows)):
-        for lane in range(lanes):
-            windows[first, lane] = flat[first + stride * lane]
-    return windows
-
-
-@kernel
-def _iterate(
-    first_link: Array,
-    neighbour: Array,
-    weight: Array,
-    is_wide: Array,
-    unknown: Array,
-    flat: Array,
-    centres: Array,
-    bins: int,
-    stride: int,
-    token: Any,
-    iterations: int,
-    state: Array,
-) -> None:
-    """`flat` holds the padded tables: the fixed one, the links', and each expert's. Values are in bins."""
-    lanes = STEP * len(token)
-    (regions, votes), experts, span = state.shape, len(centres), stride * lanes
-    tables, origin, length = _windows(flat, stride, lanes), bins + span, 3 * bins + 2 * span
-    link_at = np.zeros((regions, votes), np.int32)  # where the table of links to a region starts
-    moved, stirred = np.empty((regions, votes), np.uint8), np.empty(votes, np.uint8)
-    due = np.empty(votes + 1, np.uint32)
-    for iteration in range(iterations):
-        for region in range(regions):
-            for vote in range(votes):
-                now = np.int32(lanes * (length + origin - _shift(state[region, vote], bins)))
-                moved[region, vote], link_at[region, vote] = now != link_at[region, vote], now
-
-        for row in unknown:
-            links = range(np.uint64(first_link[row]), np.uint64(first_link[row + 1]))
-            # A region sees only its neighbours' bins, so it cannot change unless one of those has.
-            stirred[:] = iteration == 0
-            for link in links:
-                theirs = moved[neighbour[link]]
-                for vote in range(votes):
-                    stirred[vote] |= theirs[vote]
-            queued = np.uint64(0)
-            for vote in range(votes):
-                due[queued] = vote
-                queued += np.uint64(stirred[vote])
-
-            wide = is_wide[row]
-            for vote in due[:queued]:
-                # Start with a window on the last estimate, and add more on either side while they matter.
-                around = min(max(_shift(state[row, vote], bins) + (bins - span + stride) // 2, 0), bins - 1)
-                at = high = low = 0 if wide else around
-                peak, mass, moment = np.float32(-1e30), np.float32(0), np.float32(0)
-                left = right = np.float32(0)
-                while True:
-                    log_p = load(tables, lanes * (origin + at), token)
-                    for expert in range(experts):
-                        start = (2 + expert) * length + origin - _shift(centres[expert, row, vote], bins)
-                        log_p = add_scaled(log_p, 1.0, load(tables, lanes * (start + at), token))
-                    for link in links:
-                        theirs_at = link_at[neighbour[link], vote] + lanes * at
-                        log_p = add_scaled(log_p, weight[link], load(tables, theirs_at, token))
-                    first, top, last = outline(log_p)
-                    if mass > 0 and top > peak:
-                        fade = np.exp2(peak - top)
-                        mass, moment = mass * fade, moment * fade
-                    peak = top if top > peak else peak
-                    more_mass, more_moment = moments(log_p, peak)
-                    mass += more_mass
-                    moment += np.float32(stride) * more_moment + np.float32(at - around) * more_mass
-                    left = first if at == low else left
-                    right = last if at == high else right
-                    if high + span < bins and (wide or right > peak - _NEGLIGIBLE):
-                        at = high = high + span
-                    elif low > 0 and left > peak - _NEGLIGIBLE:
-                        at = low = low - span
-                    else:
-                        break
-                state[row, vote] = moment / mass + np.float32(around + 0.5 - bins / 2)

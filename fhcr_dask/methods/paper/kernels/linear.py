@@ -6,7 +6,9 @@ import numpy as np
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.graph import Graph
-from fhcr_dask.methods.paper.kernels.lanes import STEP, add_scaled, aligned, kernel, load, store, width_token
+from fhcr_dask.methods.paper.kernels.compiling import kernel
+from fhcr_dask.methods.paper.kernels.lane_math import add_scaled
+from fhcr_dask.methods.paper.kernels.lanes import STEP, aligned, load, store, width_token
 from fhcr_dask.methods.paper.kernels.tour import toured
 
 _MOST_VOTES = 64  # eight AVX2 registers, or four of AVX-512

@@ -7,7 +7,7 @@ import numpy as np
 
 from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.graph import Graph
-from fhcr_dask.methods.paper.kernels.lanes import kernel
+from fhcr_dask.methods.paper.kernels.compiling import kernel
 
 _CANDIDATES = 48  # for each step, which bounds the work on dense graphs
 
