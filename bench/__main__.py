@@ -16,6 +16,8 @@ PARTS = (
     "seats",
     "kernels",
     "best",
+    "days",
+    "workers",
     "live",
     "page",
     "elections",

@@ -37,7 +37,7 @@ def against_the_first_release(panel, history, order, folder):
         row(work, theirs.max() / ours.max(), "x", least, detail=detail)
 
     with first_release() as release, fresh() as own:
-        run(release, "-c", IMPORT, DATA.resolve(), own)
+        run(release, "-c", IMPORT, DATA, own)
         sources = {ROOT: history, release: (own / "day.toml", own / "storage")}
         counts = range(STEP, len(order) + STEP, STEP)
         compare(

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
 import psutil
 import tomli_w
 
@@ -18,7 +19,8 @@ from fhcr_dask.store.panels import dataset_path, write_panel
 from fhcr_dask.store.storage import Storage
 from tests.command import COMMAND, ROOT, environment
 
-DATA = Path(os.environ.get("FHCR_TEST_DATA", ROOT.parent / "shared/data"))
+DATA = Path(os.environ.get("FHCR_TEST_DATA", ROOT.parent / "shared/data")).resolve()
+ARCHIVE = DATA / "swiss-1981-2014/data.tar.gz"
 misses = []
 
 
@@ -38,12 +40,16 @@ class Outcome:
     shared_bytes: int  # of data and models
 
 
-def timed(*arguments, status=0):
-    """Run the command, sampling the time and memory of each of its processes."""
+def timed(*arguments, status=0, source=ROOT):
+    """Run the command from this source, sampling the time and memory of each of its processes."""
     cpu, memory, began = {}, defaultdict(int), time.perf_counter()
     with tempfile.TemporaryFile() as output:
         command = psutil.Popen(
-            [*COMMAND, *map(str, arguments)], env=environment(), stdout=output, stderr=output
+            [*COMMAND, *map(str, arguments)],
+            cwd=source,
+            env=environment(PYTHONPATH=str(source)),
+            stdout=output,
+            stderr=output,
         )
         while True:
             with suppress(psutil.NoSuchProcess):
@@ -60,6 +66,12 @@ def timed(*arguments, status=0):
     return Usage(wall, sum(cpu.values()), memory.pop(command.pid), max(memory.values(), default=0))
 
 
+def summary_in(storage):
+    """Of its only run, whichever release made it."""
+    [file] = storage.glob("runs/*/summary.parquet")
+    return pd.read_parquet(file).set_index(["block", "method", "links", "n_known"]).sort_index()
+
+
 def median_wall(*arguments, status=0):
     times = []
     for _ in range(5):
@@ -73,8 +85,7 @@ def median_wall(*arguments, status=0):
 
 def swiss(storage):
     """Store the paper's data, from a local copy if there is one."""
-    archive = DATA / "swiss-1981-2014/data.tar.gz"
-    return fhcr_dask.fetch("swiss-1981-2014", archive if archive.exists() else None, storage)
+    return fhcr_dask.fetch("swiss-1981-2014", ARCHIVE if ARCHIVE.exists() else None, storage)
 
 
 def submitted(blocks, source="swiss-1981-2014"):
@@ -108,7 +119,7 @@ def fresh():
 
 def row(work, value, unit="", least=None, most=None, detail=""):
     holds = (least is None or value >= least) and (most is None or value <= most)
-    target = f"must be {'>=' if most is None else '<='} {least or most}" if least or most else ""
+    target = f"must be >= {least}" if least is not None else "" if most is None else f"must be <= {most}"
     verdict = "" if not target else "ok" if holds else "MISSED"
     print(f"  {work:52} {value:9.3g} {unit:4} {target:17} {verdict:6} {detail}".rstrip(), flush=True)
     if not holds:

@@ -103,16 +103,14 @@ def main():
     with fresh() as storage:
         panel = swiss(storage)
     submitted([PAPER["table-4a"] | {"trials": 1, "n_known": [5]}])  # compiles the kernels
-    baseline, runs = plain(panel), {}
-    for workers in (1, 2):
-        with fresh() as storage:
-            swiss(storage)
-            command = "submit", ROOT / "jobs/paper.toml", "--workers", workers, "--storage", storage
-            runs[workers] = timed(*command)
-            again = median_wall(*command)
-            [folder] = storage.glob("runs/*")
-            report = median_wall("report", folder), (folder / "report.html").stat().st_size / 1e6
-    compare("jobs/paper.toml", baseline, ROWS, runs[1], 90)
+    baseline = plain(panel)
+    with fresh() as storage:
+        swiss(storage)
+        command = "submit", ROOT / "jobs/paper.toml", "--workers", 1, "--storage", storage
+        usage, again = timed(*command), median_wall(*command)
+        [folder] = storage.glob("runs/*")
+        report = median_wall("report", folder), (folder / "report.html").stat().st_size / 1e6
+    compare("jobs/paper.toml", baseline, ROWS, usage, 90)
     compare("Table 3 alone", baseline, TABLE_3, submitted([PAPER["table-3"]]).usage, 6)
 
     few, keys = panel.select(slice(N_TRAIN + SAMPLED_VOTES)), [(name, "Corr-10-Wt") for name in DISCRETE]
@@ -130,10 +128,8 @@ def main():
         detail=f"at most {gaps.max():.3f}",
     )
 
-    walls = f"{runs[2].wall:.1f} s against {runs[1].wall:.1f} s of wall time"
-    row("2 workers against 1", runs[1].wall / runs[2].wall, "x", 1.9, detail=walls)
     row("the finished paper, submitted again", again, "s", most=2)
     row("writing its report again", report[0], "s", most=5)
     row("  the report's size", report[1], "MB", most=5)
-    row("peak memory of a worker", max(run.worker_bytes for run in runs.values()) / 2**30, "GiB", most=2)
+    row("peak memory of a worker", usage.worker_bytes / 2**30, "GiB", most=2)
     reference_script(baseline)

@@ -29,6 +29,10 @@ def run(source, *arguments):
     return subprocess.check_output(command, cwd=source, env=environment(PYTHONPATH=str(source)), text=True)
 
 
+def command(source, *arguments):
+    run(source, "-m", "fhcr_dask", *arguments)
+
+
 def measured(source, script, *arguments):
     """What a script of this folder reports as JSON, when it runs on that package."""
     return json.loads(run(source, "-P", Path(__file__).with_name(script), *arguments))

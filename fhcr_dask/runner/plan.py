@@ -19,6 +19,7 @@ from fhcr_dask.store.storage import Storage
 Trials = dict[tuple[str, int], int]  # for each key and N_k, a bit for each trial
 _SHORTEST, _LONGEST, _TASKS_A_WORKER = 0.25, 20.0, 12  # seconds, seconds, tasks
 _TAIL, _FINER = 0.25, 4  # this last part of the work is cut so much finer, so that all workers end together
+KEPT_TRAININGS = 8  # by a worker, with their models
 _WORKER_BYTES = 400e6  # the interpreter and its libraries
 
 
@@ -99,12 +100,16 @@ def make_plan(study: Study, missing: Trials, workers: int, task_seconds: float |
     target = task_seconds or min(max(total / (workers * _TASKS_A_WORKER), _SHORTEST), _LONGEST)
     tasks: list[Task] = []
     for by_bits in families.values():
+        longest = target
+        if task_seconds is None and planner.reloads(next(iter(by_bits.values()))[0][0]):
+            own = sum(planner.seconds[key] * bits.bit_count() for bits in by_bits for key, _ in by_bits[bits])
+            longest = max(target, min(own / workers, _LONGEST))
         alike: dict[tuple[int, ...], list[int]] = defaultdict(list)
         for trial in range(max(by_bits).bit_length()):
             if wanted := tuple(bits for bits in by_bits if bits >> trial & 1):
                 alike[wanted].append(trial)
         for wanted, trials in alike.items():
-            tasks += planner.cut([place for bits in wanted for place in by_bits[bits]], trials, target)
+            tasks += planner.cut([place for bits in wanted for place in by_bits[bits]], trials, longest)
     tasks.sort(key=lambda task: -task.seconds)
     if task_seconds is None and workers > 1:
         tasks = planner.tapered(tasks, max(target / _FINER, _SHORTEST))
@@ -157,6 +162,10 @@ class _Planner:
             self._seen[part, n_train] = after, max([part.memory(panel), *(memory for _, memory in needs)])
         return self._seen[part, n_train]
 
+    def reloads(self, key: str) -> bool:
+        """Whether each task must load its models again, which makes a few long ones quicker than many."""
+        return len(self.study.backtests[self.study.by_key[key].setting].batches) > KEPT_TRAININGS
+
     def cut(self, places: list[tuple[str, int]], trials: list[int], target: float) -> Iterable[Task]:
         """Blocks of trials. Where one trial is too long it is cut by N_k, which repeats no bootstrap."""
         if sum(self.seconds[key] for key, _ in places) <= target:
@@ -184,7 +193,8 @@ class _Planner:
             task = tasks.pop()
             left -= task.seconds
             places = [(key, n) for key, (_, n_known) in task.methods.items() for n in n_known]
-            tail += self.cut(places, list(task.trials), target) if task.seconds > target else [task]
+            is_cut = task.seconds > target and not self.reloads(places[0][0])
+            tail += self.cut(places, list(task.trials), target) if is_cut else [task]
         return tasks + sorted(tail, key=lambda task: -task.seconds)
 
     def _at_most(self, places: list[tuple[str, int]], target: float) -> list[list[tuple[str, int]]]:

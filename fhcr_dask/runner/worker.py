@@ -20,7 +20,7 @@ from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.threads import one_thread
 from fhcr_dask.grid.laws import build_law
 from fhcr_dask.grid.seats import LawSpec
-from fhcr_dask.runner.plan import FitTask, Task
+from fhcr_dask.runner.plan import KEPT_TRAININGS, FitTask, Task
 from fhcr_dask.runner.shards import write_shard
 from fhcr_dask.store.keys import digest
 from fhcr_dask.store.models import StoredTraining
@@ -150,7 +150,7 @@ class _Session:
         self.storage, self._panel_path, self._seats = storage, job.panel_path, job.seats
         self._methods: dict[str, Method] = {}  # by digest
         self.backtest = lru_cache(4)(self._backtest)
-        self.training = lru_cache(8)(self._training)
+        self.training = lru_cache(KEPT_TRAININGS)(self._training)
 
     def method(self, recipe: Recipe, expected: str | None = None) -> Method:
         if expected in self._methods:

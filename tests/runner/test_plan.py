@@ -1,5 +1,7 @@
 from collections import Counter
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import fhcr_dask
@@ -58,3 +60,10 @@ def test_what_cannot_fit_is_refused_with_an_estimate(tmp_path, block):
     _, plan = planned(write_grid(tmp_path, block), synthetic_country(25_000, 12))
     with pytest.raises(fhcr_dask.InputError, match=r"needs about \d+\.\d GiB on a worker, which has 4.0"):
         plan.check_memory(4 * 2**30)
+
+
+def test_a_backtest_of_many_days_loads_its_models_once_on_each_worker(tmp_path):
+    panel = synthetic_country(2000, 60)
+    panel = replace(panel, dates=np.datetime64("2012-01-01") + np.arange(60))
+    grid = write_grid(tmp_path, 'methods = ["Best"]\nretrain = "each-day"\ntest_votes = 20\ntrials = 10')
+    assert [len(task.trials) for task in planned(grid, panel)[1].tasks] == [5, 5]

@@ -11,6 +11,7 @@ from fhcr_dask.methods.best.posterior import FREEDOM
 from fhcr_dask.methods.shared.conditioning import inverse
 
 _TOUCHING = 1e-5  # added to every squared distance, so that the root has a derivative
+_STRIP = 128  # rows
 
 
 @primitive
@@ -26,15 +27,19 @@ def nearness(points: Array, border: Array, apart: Array | None) -> Array:
     """exp(-distance), where `border` is added to the squared distance of the pairs that are `apart`."""
     exact = points.astype(float)  # close pairs far from the origin would cancel badly
     squares, ones = np.square(exact).sum(1), np.ones(len(exact))
-    result = (
-        np.column_stack([exact, squares + _TOUCHING, ones]) @ np.column_stack([-2 * exact, ones, squares]).T
-    )
-    result = result.astype(points.dtype)
-    if apart is not None:
-        result += border * apart
-    np.sqrt(result, out=result)
-    np.minimum(result, 30, out=result)  # denormal numbers are slow
-    return np.exp(np.negative(result, out=result), out=result)
+    left = np.column_stack([exact, squares + _TOUCHING, ones])
+    right = np.column_stack([-2 * exact, ones, squares])
+    result = np.empty((len(points), len(points)), points.dtype)
+    for first in range(0, len(points), _STRIP):  # of the upper triangle, which stays in the cache
+        rows, columns = slice(first, first + _STRIP), slice(first, None)
+        strip = (left[rows] @ right[columns].T).astype(points.dtype)
+        if apart is not None:
+            strip += border * apart[rows, columns]
+        np.sqrt(strip, out=strip)
+        np.minimum(strip, 30, out=strip)  # denormal numbers are slow
+        np.exp(np.negative(strip, out=strip), out=strip)
+        result[rows, columns], result[columns, rows] = strip, strip.T
+    return result
 
 
 def _nearness_slopes(wanted: list[int], result: Array, arguments: Any, _: Any) -> Callable[[Array], Any]:

@@ -15,12 +15,14 @@ from fhcr_dask.core.arrays import Array
 
 def inverse(covariance: Array) -> tuple[Array, float]:
     """The inverse of a positive definite matrix, and the logarithm of its determinant."""
-    from scipy.linalg import cho_factor, get_lapack_funcs
+    from scipy.linalg import cholesky, get_lapack_funcs
 
-    root, _ = cho_factor(covariance.T, lower=True, check_finite=False)
+    root = cholesky(covariance.T, lower=True, check_finite=False)  # its zeros above the diagonal stay
     log_determinant = 2 * np.log(root.diagonal().astype(float)).sum()
-    lower = np.tril(get_lapack_funcs("potri", [root])(root, lower=True, overwrite_c=True)[0])
-    return lower + np.tril(lower, -1).T, log_determinant
+    lower = get_lapack_funcs("potri", [root])(root, lower=True, overwrite_c=True)[0]
+    whole = np.add(lower, lower.T, order="C")
+    np.fill_diagonal(whole, lower.diagonal())
+    return whole, log_determinant
 
 
 class Whitener:
