@@ -25,17 +25,16 @@ def relax(
     level: Array,
 ) -> Array:
     """Repeat y_i <- offset_i + gain_i sum_j weight_ij trust_j y_j on the unknown rows, then add `level`."""
-    order, slot, near = graph.once(toured)
-    is_unknown = np.zeros(len(start), np.uint8)
-    is_unknown[slot[unknown]] = 1
-    trust = np.ones(len(start)) if trust is None else trust[order]
-    links = near.start, near.neighbour.view(np.uint32), near.weight, _single(gain[order]), _single(trust)
+    tour = graph.once(toured)
+    is_unknown, (gains, trusts) = np.zeros(len(start), np.uint8), np.empty((2, len(start)), np.float32)
+    is_unknown[tour.slot[unknown]] = 1
+    gains[tour.slot], trusts[tour.slot] = gain, 1 if trust is None else trust
     blocks = []
     for first in range(0, start.shape[1], _MOST_VOTES):
         votes = slice(first, first + _MOST_VOTES)
         values = _single(start[:, votes]), _single(offset[:, votes]), level[votes]
         result = np.empty_like(values[0], float)
-        _relax(*links, slot, is_unknown, *values, iterations, width_token(result.shape[1]), result)
+        _relax(*tour, gains, trusts, is_unknown, *values, iterations, width_token(result.shape[1]), result)
         blocks.append(result)
     return blocks[0] if len(blocks) == 1 else np.hstack(blocks)
 
@@ -46,12 +45,13 @@ def _single(array: Array) -> Array:
 
 @kernel
 def _relax(
+    slot: Array,
     first_link: Array,
     neighbour: Array,
     weight: Array,
+    is_difference: Array,
     gain: Array,
     trust: Array,
-    slot: Array,
     is_unknown: Array,
     start: Array,
     offset: Array,
@@ -64,44 +64,56 @@ def _relax(
     regions, votes = start.shape
     width = STEP * len(token)
     state, constant = _padded(start, slot, width, token), _padded(offset, slot, width, token)
-    unknown = np.flatnonzero(is_unknown)
+    following, zeros = aligned(regions, width), load(np.zeros(width, np.float32), 0, token)
+    for row in np.flatnonzero(is_unknown == 0):
+        store(following, row * width, load(state, row * width, token))
+    rows = _needed(is_unknown, is_difference)
 
     # Known neighbours never change: add them to the constant once, and keep the links to the others.
     source, factor = np.empty(len(neighbour) + 1, np.uint32), np.empty(len(neighbour) + 1, np.float32)
-    known_links, last_link = np.empty(regions + 1, np.uint32), np.empty(len(unknown), np.uint64)
-    kept = np.uint64(0)
-    for place, row in enumerate(unknown):
-        heard, scale = np.uint64(0), gain[row]
-        for link in range(np.uint64(first_link[row]), np.uint64(first_link[row + 1])):
+    known_links, last_link = np.empty(regions + 1, np.uint32), np.empty(len(rows), np.uint64)
+    kept, total = np.uint64(0), zeros
+    for place, row in enumerate(rows):
+        heard = np.uint64(0)
+        for link in range(first_link[row], first_link[row + 1]):
             other = neighbour[link]
-            source[kept], factor[kept] = other * width, scale * weight[link] * trust[other]
+            source[kept], factor[kept] = other * width, weight[link] * trust[other]
             known_links[heard] = link
             kept += np.uint64(is_unknown[other])
             heard += np.uint64(1 - is_unknown[other])
         last_link[place] = kept
-        total = load(constant, row * width, token)
+        total = total if is_difference[row] else zeros
         for link in known_links[:heard]:
             other = neighbour[link]
-            total = add_scaled(total, scale * weight[link] * trust[other], load(state, other * width, token))
-        store(constant, row * width, total)
+            total = add_scaled(total, weight[link] * trust[other], load(state, other * width, token))
+        store(constant, row * width, add_scaled(load(constant, row * width, token), gain[row], total))
 
-    following = aligned(regions, width)
-    for row in np.flatnonzero(is_unknown == 0):
-        store(following, row * width, load(state, row * width, token))
     for _ in range(iterations):
         begin = np.uint64(0)
-        for place, row in enumerate(unknown):
-            total = load(constant, row * width, token)
+        for place, row in enumerate(rows):
+            total = total if is_difference[row] else zeros
             for link in range(begin, last_link[place]):
                 total = add_scaled(total, factor[link], load(state, source[link], token))
-            store(following, row * width, total)
             begin = last_link[place]
+            if is_unknown[row]:
+                store(
+                    following, row * width, add_scaled(load(constant, row * width, token), gain[row], total)
+                )
         state, following = following, state
 
     for region in range(regions):
         found = state[slot[region]]
         for vote in range(votes):
             result[region, vote] = found[vote] + level[vote]
+
+
+@kernel
+def _needed(is_unknown: Array, is_difference: Array) -> Array:
+    """The unknown slots, and those on whose sums theirs build."""
+    is_needed = is_unknown.copy()
+    for row in range(len(is_needed) - 1, 0, -1):
+        is_needed[row - 1] |= is_needed[row] & is_difference[row]
+    return np.flatnonzero(is_needed).astype(np.uint32)
 
 
 @kernel

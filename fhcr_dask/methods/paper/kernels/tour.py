@@ -1,7 +1,10 @@
 """An order of the regions in which each has nearly the neighbours of the one before.
 
-A kernel that goes through them in this order finds most neighbours' values in the first-level cache.
+A kernel that goes through them in this order finds most neighbours' values in the first-level cache. Where
+links weigh alike, it can also take a region's sum from the one before, by adding and removing a few.
 """
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,16 +13,37 @@ from fhcr_dask.core.graph import Graph
 from fhcr_dask.methods.paper.kernels.compiling import kernel
 
 _CANDIDATES = 48  # for each step, which bounds the work on dense graphs
+_LONGEST_CHAIN = 32  # of sums that build on each other, which bounds their rounding errors
 
 
-def toured(graph: Graph) -> tuple[Array, Array, Graph]:
-    """The old and the new numbers of the regions, and the graph under the new."""
+class Tour(NamedTuple):
+    """Compressed rows by slot: the links, or else their difference from those of the slot before."""
+
+    slot: Array  # of each region
+    start: Array
+    neighbour: Array
+    weight: Array
+    is_difference: Array
+
+
+def toured(graph: Graph) -> Tour:
+    from scipy.sparse import diags_array
+
     order = _tour(graph.start, graph.neighbour)
-    slot = np.argsort(order)
-    return (
-        order,
-        slot,
-        Graph.from_edges(graph.regions, slot[graph.focal], slot[graph.neighbour], graph.weight),
+    links = graph.matrix[order][:, order]
+
+    def less_the_one_before(where: Array) -> Any:
+        return links - diags_array(where[1:].astype(np.float32), offsets=-1, shape=links.shape) @ links
+
+    may_follow = np.arange(graph.regions) % _LONGEST_CHAIN > 0
+    is_difference = np.diff(less_the_one_before(may_follow).indptr) < np.diff(links.indptr)
+    rows = less_the_one_before(is_difference).sorted_indices()
+    return Tour(
+        np.argsort(order),
+        rows.indptr.astype(np.uint64),
+        rows.indices.astype(np.uint32),
+        rows.data,
+        is_difference,
     )
 
 
