@@ -60,17 +60,19 @@ def ours(panel, name, trials):
     return rmse(panel, predict, trials)
 
 
-def compare(work, baseline, rows, usage, least):
-    seconds = sum(sum(baseline[key][:2]) for key in rows)
-    row(work, seconds / usage.cpu, "x", least, detail=f"{usage.cpu:.1f} s against {seconds:.0f} s")
+def compare(work, baselines, rows, usage, least):
+    """Against the faster of the oracle and the script."""
+    totals = [sum(seconds[key] for key in rows) for seconds in baselines]
+    detail = f"{usage.cpu:.1f} s against {' and '.join(f'{total:.0f} s' for total in totals)}"
+    row(work, min(totals) / usage.cpu, "x", least, detail=detail)
 
 
-def reference_script(baseline):
-    """Where the script that came with the data is at hand, check that the oracle is no slower."""
+def reference_script():
+    """The seconds of each row in an independent script, where that lies beside the data."""
     folder = DATA.parent / "baseline"
     if not (folder / "plain.py").exists():
-        print("  (no reference script beside the data, so the oracle is not compared with it)")
-        return
+        print("  (no reference script beside the data, so the oracle is the only baseline)")
+        return {}
     code = f"""
 import time, plain, swiss
 for _, name, links, method in plain.rows():
@@ -88,38 +90,32 @@ for _, name, links, method in plain.rows():
 """
     settings = environment(PYTHONPATH=str(folder), OPENBLAS_NUM_THREADS="1", PYTHONDONTWRITEBYTECODE="1")
     lines = subprocess.check_output([sys.executable, "-c", code], env=settings, text=True).splitlines()
-    theirs = {(name, links): float(seconds) for name, links, seconds in map(str.split, lines)}
-    for work, rows in [
-        ("all rows", list(theirs)),
-        ("Table 3", TABLE_3),
-        ("linked BayesD", [(name, "Corr-10-Wt") for name in DISCRETE]),
-        ("MF+GP(r)", [("MF+GP(r)", "Corr-10-Wt")]),
-    ]:
-        mine = sum(sum(baseline[key][:2]) for key in rows)
-        row(f"reference script / oracle: {work}", sum(theirs[key] for key in rows) / mine, "x", 1)
+    return {(name, links): float(seconds) for name, links, seconds in map(str.split, lines)}
 
 
 def main():
     with fresh() as storage:
         panel = swiss(storage)
     submitted([PAPER["table-4a"] | {"trials": 1, "n_known": [5]}])  # compiles the kernels
-    baseline = plain(panel)
+    baseline, script = plain(panel), reference_script()
+    oracle = {key: fitting + scoring for key, (fitting, scoring, _) in baseline.items()}
+    baselines = [oracle, oracle | script] if script else [oracle]
     with fresh() as storage:
         swiss(storage)
         command = "submit", ROOT / "jobs/paper.toml", "--workers", 1, "--storage", storage
         usage, again = timed(*command), median_wall(*command)
         [folder] = storage.glob("runs/*")
         report = median_wall("report", folder), (folder / "report.html").stat().st_size / 1e6
-    compare("jobs/paper.toml", baseline, ROWS, usage, 90)
-    compare("Table 3 alone", baseline, TABLE_3, submitted([PAPER["table-3"]]).usage, 6)
+    compare("jobs/paper.toml", baselines, ROWS, usage, 90)
+    compare("Table 3 alone", baselines, TABLE_3, submitted([PAPER["table-3"]]).usage, 6)
 
     few, keys = panel.select(slice(N_TRAIN + SAMPLED_VOTES)), [(name, "Corr-10-Wt") for name in DISCRETE]
-    compare("the two linked BayesD methods", baseline, keys, submitted([{"methods": DISCRETE}]).usage, 50)
+    compare("the two linked BayesD methods", baselines, keys, submitted([{"methods": DISCRETE}]).usage, 50)
     gap = max(np.abs(ours(few, key[0], 1) - baseline[key][2]).max() for key in keys)
     row("  their largest RMSE gap to all 500 bins", gap, most=0.005)
 
     key = "MF+GP(r)", "Corr-10-Wt"
-    compare("fitting and scoring MF+GP(r)", baseline, [key], submitted([{"methods": key[0]}]).usage, 2)
+    compare("fitting and scoring MF+GP(r)", baselines, [key], submitted([{"methods": key[0]}]).usage, 2)
     gaps = ours(panel, key[0], SAMPLED_TRIALS) - baseline[key][2]
     row(
         "  its RMSE above the oracle's, mean over N_k",
@@ -132,4 +128,3 @@ def main():
     row("writing its report again", report[0], "s", most=5)
     row("  the report's size", report[1], "MB", most=5)
     row("peak memory of a worker", usage.worker_bytes / 2**30, "GiB", most=2)
-    reference_script(baseline)

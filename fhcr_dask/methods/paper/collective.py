@@ -12,7 +12,7 @@ from fhcr_dask.core.method import Links, Method, Part, Training
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.parameters import AtLeastZero, NotNegative
 from fhcr_dask.methods.shared.centring import History, centred_history, floored, level
-from fhcr_dask.methods.shared.regression import apply, ridge_map
+from fhcr_dask.methods.shared.regression import apply, by_vote, ridge_map
 
 
 @dataclass(frozen=True)
@@ -64,16 +64,6 @@ class Linear(Collective):
         return 2e-4 + 5e-11 * (votes + 8) * cells
 
 
-def _by_vote(training: Training, part: Part, evidence: Evidence) -> Array:
-    """Every trial has the same vote features, so this is computed once for all."""
-    features = evidence.vote_features.astype(float)
-    return training.once(_applied, part, features.tobytes(), features.shape)
-
-
-def _applied(training: Training, part: Part, features: bytes, shape: tuple[int, int]) -> Array:
-    return apply(training[part]["coefficients"], np.frombuffer(features).reshape(shape), np.float32)
-
-
 @dataclass(frozen=True)
 class NeighbourRegression(Part):
     """For each region, least squares on the vote features and its neighbours' mean."""
@@ -101,7 +91,9 @@ class RegressICA(Linear):
 
     def update(self, training: Training, evidence: Evidence, graph: Graph) -> Update:
         part = NeighbourRegression(self.links)
-        return Update(_by_vote(training, part, evidence), training[part]["slope"] * graph.inverse_strength)
+        return Update(
+            by_vote(training, part, evidence, np.float32), training[part]["slope"] * graph.inverse_strength
+        )
 
     def predict(self, training: Training, evidence: Evidence) -> Array:
         # Slopes above one make the iteration diverge where few known regions anchor it.
@@ -138,4 +130,6 @@ class WeightedVecDelta(Linear):
         return [*super().parts(), Delta(self.links, self.penalty)]
 
     def update(self, training: Training, evidence: Evidence, graph: Graph) -> Update:
-        return Update(_by_vote(training, Delta(self.links, self.penalty), evidence), graph.inverse_strength)
+        return Update(
+            by_vote(training, Delta(self.links, self.penalty), evidence, np.float32), graph.inverse_strength
+        )

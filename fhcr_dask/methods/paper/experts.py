@@ -19,7 +19,14 @@ from fhcr_dask.methods.shared.centring import (
     level,
     prior_variance,
 )
-from fhcr_dask.methods.shared.regression import apply, min_max_scaled, ridge_map, with_intercept, z_scored
+from fhcr_dask.methods.shared.regression import (
+    apply,
+    by_vote,
+    min_max_scaled,
+    ridge_map,
+    with_intercept,
+    z_scored,
+)
 
 
 @dataclass(frozen=True)
@@ -72,8 +79,7 @@ class ByVote(Expert):
         return history[:, later] - apply(coefficients, features[later])
 
     def believe(self, training: Training, evidence: Evidence) -> Gaussian:
-        fitted = training[self]
-        return Gaussian(apply(fitted["coefficients"], evidence.vote_features), float(fitted["variance"]))
+        return Gaussian(by_vote(training, self, evidence), float(training[self]["variance"]))
 
 
 @dataclass(frozen=True)
@@ -118,10 +124,10 @@ class Joint(Expert):
         return {"coefficients": coefficients}
 
     def believe(self, training: Training, evidence: Evidence) -> Gaussian:
-        by_vote = apply(training[self]["coefficients"], evidence.vote_features)
-        residual = centred_values(training, evidence) - by_vote[evidence.known]
+        expected = by_vote(training, self, evidence)
+        residual = centred_values(training, evidence) - expected[evidence.known]
         by_region, variance = training.once(_residual_ridge, self).fit(evidence, residual)
-        by_region += by_vote
+        by_region += expected
         return Gaussian(by_region, floored(training, variance))
 
 
@@ -148,8 +154,8 @@ class Independent(BothFeatures, Expert):
     """BayesG+Indpt(r,v): N(LIN(r)) N(LIN(v)) / prior."""
 
     def believe(self, training: Training, evidence: Evidence) -> Gaussian:
-        by_region, by_vote = (expert.belief(training, evidence) for expert in (self.by_region, self.by_vote))
-        return combine(by_region, by_vote, prior_variance(training))
+        first, second = (expert.belief(training, evidence) for expert in (self.by_region, self.by_vote))
+        return combine(first, second, prior_variance(training))
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from fhcr_dask.core.evidence import Evidence
 from fhcr_dask.core.method import Method, Part, Training
 from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.parameters import AtLeastZero, NotNegative
-from fhcr_dask.methods.shared.centring import History, centred_history, centred_values, floored, level
+from fhcr_dask.methods.shared.centring import History, centred_history, floored, level
 from fhcr_dask.methods.shared.conditioning import condition, inverse
-from fhcr_dask.methods.shared.regression import apply, ridge_map, z_scored
+from fhcr_dask.methods.shared.regression import apply, by_vote, ridge_map, z_scored
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,13 @@ class FactorGP(Method):
         return {"coefficients": coefficients, "theta": theta, "factors": factors}
 
     def predict(self, training: Training, evidence: Evidence) -> Array:
-        mean = apply(training[self]["coefficients"], evidence.vote_features)
+        mean = by_vote(training, self, evidence) + level(training, evidence)
         surprise, is_known = np.zeros(mean.shape, np.float32), np.zeros(len(mean), bool)
-        surprise[evidence.known] = centred_values(training, evidence) - mean[evidence.known]
+        surprise[evidence.known] = evidence.values - mean[evidence.known]
         is_known[evidence.known] = True
         covariance, precision = training.once(_covariance, self), partial(training.once, _precision, self)
         mean += condition(covariance, precision, is_known, mean_only=True).extend(surprise)
-        return mean + level(training, evidence)
+        return mean
 
     def memory(self, panel: Panel) -> float:
         return 24.0 * panel.n_regions**2
@@ -62,8 +62,8 @@ class FactorGPByVote(FactorGP):
     vote_penalty: NotNegative = 200.0
 
     def regression(self, training: Training) -> Array:
-        by_vote = ridge_map(training.panel.vote_features, self.vote_penalty, standardise=True)
-        return centred_history(training) @ by_vote
+        ridge = ridge_map(training.panel.vote_features, self.vote_penalty, standardise=True)
+        return centred_history(training) @ ridge
 
 
 def _covariance(training: Training, method: FactorGP) -> Array:

@@ -1,6 +1,7 @@
 """For each vote, a ridge on region features over the known regions."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -31,13 +32,13 @@ class RegionRidge:
 
     def __init__(self, features: Array, history: Array, penalty: float) -> None:
         self.design, self.history = with_intercept(features), history
-        self._total = Moments.of(self.design, history)
+        self.total = Moments.of(self.design, history)
         # The trace of a penalty on the intercept makes the fit zero when no region is known.
         self._penalty = np.diag(np.r_[1e-12, np.full(features.shape[1], penalty)])
 
     def fit(self, evidence: Evidence, targets: Array) -> tuple[Array, float]:
         """The fit to the known regions' targets, and the variance of its training errors on the others."""
-        known, unknown = self._split(evidence)
+        known, unknown = evidence.once(_split, self)
         inverse = np.linalg.inv(known.gram + self._penalty)
         past = inverse @ known.cross
         cells = max(len(evidence.unknown), 1) * self.history.shape[1]
@@ -47,13 +48,21 @@ class RegionRidge:
         return fitted, squares / cells - (total / cells) ** 2
 
     def training_errors(self, evidence: Evidence) -> Array:
-        known, _ = self._split(evidence)
-        past = np.linalg.solve(known.gram + self._penalty, known.cross)
-        return self.history[evidence.unknown] - self.design[evidence.unknown] @ past
+        """In single precision, which is enough to count them in bins."""
+        known, _ = evidence.once(_split, self)
+        past = np.linalg.solve(known.gram + self._penalty, known.cross).astype(np.float32)
+        errors = self._single_history[evidence.unknown]
+        errors -= self.design[evidence.unknown].astype(np.float32) @ past
+        return errors
 
-    def _split(self, evidence: Evidence) -> tuple[Moments, Moments]:
-        """The moments of the known and the unknown regions, summing only over whichever are fewer."""
-        few_known = len(evidence.known) <= len(evidence.unknown)
-        rows = evidence.known if few_known else evidence.unknown
-        few = Moments.of(self.design[rows], self.history[rows])
-        return (few, self._total - few) if few_known else (self._total - few, few)
+    @cached_property
+    def _single_history(self) -> Array:
+        return self.history.astype(np.float32)
+
+
+def _split(evidence: Evidence, ridge: RegionRidge) -> tuple[Moments, Moments]:
+    """The moments of the known and the unknown regions, summing only over whichever are fewer."""
+    few_known = len(evidence.known) <= len(evidence.unknown)
+    rows = evidence.known if few_known else evidence.unknown
+    few = Moments.of(ridge.design[rows], ridge.history[rows])
+    return (few, ridge.total - few) if few_known else (ridge.total - few, few)

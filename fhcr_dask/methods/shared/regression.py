@@ -3,6 +3,8 @@
 import numpy as np
 
 from fhcr_dask.core.arrays import Array
+from fhcr_dask.core.evidence import Evidence
+from fhcr_dask.core.method import Part, Training
 
 
 def with_intercept(features: Array) -> Array:
@@ -38,6 +40,18 @@ def ridge_map(features: Array, penalty: float, standardise: bool = False) -> Arr
     return np.column_stack([1 / len(features) - slopes @ features.mean(0), slopes])
 
 
-def apply(coefficients: Array, features: Array, dtype: type = float) -> Array:
+def apply(coefficients: Array, features: Array) -> Array:
     """Targets x samples."""
-    return (coefficients @ with_intercept(features).T).astype(dtype, copy=False)
+    return coefficients @ with_intercept(features).T
+
+
+def by_vote(training: Training, part: Part, evidence: Evidence, dtype: type = float) -> Array:
+    """The part's `coefficients` on the vote features. Every trial has the same, so all share the result."""
+    features = evidence.vote_features.astype(float)
+    return training.once(_applied, part, features.tobytes(), features.shape, dtype)
+
+
+def _applied(training: Training, part: Part, features: bytes, shape: tuple[int, int], dtype: type) -> Array:
+    return apply(training[part]["coefficients"], np.frombuffer(features).reshape(shape)).astype(
+        dtype, copy=False
+    )

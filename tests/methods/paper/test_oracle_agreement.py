@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from fhcr_dask.core.graph import Graph
+from fhcr_dask.methods.paper.kernels.histogram import iterate
 from fhcr_dask.methods.paper.kernels.linear import relax
+from fhcr_dask.methods.paper.kernels.tour import toured
 from fhcr_dask.methods.shared.conditioning import condition
 from fhcr_dask.sources.synthetic import synthetic_country
 from tests.building import BOOTSTRAPS, COLLECTIVE, PAPER_LINKS, build, some_known, split
@@ -90,3 +93,46 @@ def test_linear_kernel_at_any_width(regions, votes):
         expected[unknown] = (offset + gain[:, None] * (graph.matrix @ (trust[:, None] * expected)))[unknown]
     found = relax(graph, unknown, start, offset, gain, trust, 3, level)
     np.testing.assert_allclose(found, expected + level, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("votes", "bins", "spread"),
+    [(1, 500, 0.05), (5, 100, 0.05), (33, 500, 0.2), (70, 60, 0.3), (9, 2000, 0.1)],
+)
+def test_histogram_kernel_at_any_width_and_far_from_its_start(votes, bins, spread):
+    random, regions, width = np.random.default_rng(votes), 40, 2 / bins
+    focal, neighbour = np.nonzero(random.random((regions, regions)) < np.linspace(0, 0.4, regions)[:, None])
+    graph = Graph.from_edges(regions, focal, neighbour, random.uniform(0.5, 1, len(focal)))
+    grid, unknown = (np.arange(bins) + 0.5) * width - 1, np.arange(3, regions - 3)
+    link, expert, fixed = (-np.square(grid / (spread * factor)) / 2 for factor in (1, 2, 8))
+    level = random.uniform(-0.4, 0.4, votes)
+    start, centre = level + random.normal(0, spread / 2, (2, regions, votes))
+    start[unknown[::5]] += 0.3
+
+    def shifted(table, centres):
+        return table[np.clip(np.arange(bins) - np.rint(centres / width).astype(int)[..., None], 0, bins - 1)]
+
+    links = np.einsum("ij,jvb->ivb", graph.matrix.toarray(), shifted(link, start))
+    expected = start.copy()
+    expected[unknown] = (softmax(fixed + shifted(expert, centre) + links, 2) @ grid)[unknown]
+    found = iterate(graph, unknown, start, link, fixed, [(expert, centre)], width, 1)
+    np.testing.assert_allclose(found, expected, atol=0.03 * spread)
+
+
+def test_linear_kernel_where_sums_build_on_each_other():
+    random, regions = np.random.default_rng(0), 150
+    focal, neighbour = np.nonzero(np.abs(np.arange(regions)[:, None] - np.arange(regions)) <= 12)
+    names = random.permutation(regions)
+    graph = Graph.from_edges(regions, names[focal], names[neighbour], np.ones(len(focal)))
+    assert toured(graph).is_difference.mean() > 0.8
+    start, offset = random.normal(size=(2, regions, 20))
+    for share in (0.1, 0.6, 1):
+        unknown, trust, expected = (
+            np.flatnonzero(random.random(regions) < share),
+            random.random(regions),
+            start.copy(),
+        )
+        for _ in range(4):
+            expected[unknown] = (offset + graph.neighbour_mean(trust[:, None] * expected))[unknown]
+        found = relax(graph, unknown, start, offset, graph.inverse_strength, trust, 4, np.zeros(20))
+        np.testing.assert_allclose(found, expected, atol=1e-5)

@@ -10,9 +10,10 @@ from fhcr_dask.core.arrays import Array
 from fhcr_dask.core.graph import Graph
 from fhcr_dask.methods.paper.kernels.compiling import kernel
 from fhcr_dask.methods.paper.kernels.lanes import STEP, width_token
-from fhcr_dask.methods.paper.kernels.posterior_mean import iterate_means
+from fhcr_dask.methods.paper.kernels.posterior_mean import VOTES, iterate_means
 
 _LONGEST_STRIDE, _FEW_BINS, _MANY_BINS = 4, 16, 48
+_SUMS = 12  # registers that sums may take
 _SMOOTH = 0.06  # the noise of a log posterior, above which no bin may be skipped
 _NARROW = 3.0  # the total link weight above which the posterior's far tails hold no mass
 
@@ -55,12 +56,13 @@ def iterate(
     tables += [np.pad(table, margin, mode="edge") for table in (link, *(table for table, _ in shifted))]
     flat = (np.concatenate(tables) / np.log(2)).astype(np.float32)
     regions, votes = start.shape
-    centres = np.zeros((1 + len(shifted), regions, -(-votes // STEP) * STEP), np.float32)
+    centres = np.zeros((1 + len(shifted), regions, -(-votes // VOTES) * VOTES), np.float32)
     for cells, centre in zip(centres, (start, *(centre for _, centre in shifted)), strict=True):
         np.multiply(centre, 1 / width, out=cells[:, :votes], casting="same_kind")
     terms = graph.once(_with_experts, len(shifted))
     is_wide, token = graph.strength < _NARROW, width_token(lanes)
-    iterate_means(*terms, is_wide, unknown, flat, centres, votes, bins, stride, token, iterations)
+    abreast = width_token(STEP * 2 ** int(np.log2(_SUMS / len(token))))
+    iterate_means(*terms, is_wide, unknown, flat, centres, votes, bins, stride, token, abreast, iterations)
     return np.multiply(centres[0, :, :votes], width, dtype=float)
 
 

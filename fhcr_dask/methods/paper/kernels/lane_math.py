@@ -19,15 +19,19 @@ from fhcr_dask.methods.paper.kernels.lanes import FLOATS, INTS, STEP, Lanes, int
 Build = Callable[..., Any]  # from LLVM's builder and a register of each argument, to one of the result
 
 
+def _spread(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(FLOATS(None), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, INTS(None))
+
+
 def _lane_by_lane(build: Build, *kinds: Any) -> Any:
     """What an intrinsic returns: its signature and its code."""
-    lanes = next((kind for kind in kinds if isinstance(kind, Lanes)), Lanes(1))
+    lanes = next(kind for kind in kinds if isinstance(kind, Lanes))
 
     def registers(builder: Any, kind: Any, value: Any) -> list[Any]:
         if kind == lanes:
             return cgutils.unpack_tuple(builder, value)
-        first = builder.insert_element(FLOATS(None), value, ir.IntType(32)(0))
-        return [builder.shuffle_vector(first, first, INTS(None))] * lanes.registers
+        return [_spread(builder, value)] * lanes.registers
 
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         arguments = [registers(builder, *pair) for pair in zip(signature.args, values, strict=True)]
@@ -96,13 +100,22 @@ def _exp2(builder: Any, power: Any) -> Any:
     return builder.bitcast(builder.add(builder.bitcast(mantissa, INTS), exponent), FLOATS)
 
 
-filled = _unary(lambda builder, number: number)  # one register
 exp2 = _unary(_exp2)
 rounded = _unary(lambda builder, lanes: _call(builder, "rint", lanes))
 as_integers = _unary(lambda builder, lanes: builder.bitcast(builder.fptosi(lanes, INTS), FLOATS))  # to store
 maximum, minimum = _binary(_chosen(">")), _binary(_chosen("<"))
 add_scaled = _ternary(lambda builder, total, factor, lanes: _multiply_add(builder, factor, lanes, total))
 where = _ternary(lambda builder, mask, first, second: builder.select(_is_set(builder, mask), first, second))
+
+
+@intrinsic
+def filled(typing: Any, number: Any, token: Any) -> Any:
+    lanes = Lanes(len(token))
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return cgutils.pack_array(builder, [_spread(builder, values[0])] * lanes.registers)
+
+    return lanes(types.float32, token), code
 
 
 @intrinsic

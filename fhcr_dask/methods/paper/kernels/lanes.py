@@ -4,6 +4,7 @@ LLVM will not hold an array in registers across a loop, so a sum over neighbours
 total at every link. A `Lanes` value is a few LLVM vectors, which it maps to any CPU's registers.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ _TOLD = config.CPU_FEATURES  # type: ignore[attr-defined]
 _FEATURES = get_host_cpu_features() if _TOLD is None else _TOLD
 STEP = 16 if "+avx512f" in _FEATURES else 8
 FLOATS, INTS = ir.VectorType(ir.FloatType(), STEP), ir.VectorType(ir.IntType(32), STEP)
+_LONG = ir.IntType(64)
 
 
 class Lanes(types.Type):
@@ -69,6 +71,29 @@ def load(typing: Any, array: Any, index: Any, token: Any) -> Any:
 
 
 @intrinsic
+def gather(typing: Any, array: Any, first: Any, second: Any, token: Any, count: Any) -> Any:
+    """`load` at several indices, joined. `first` and `second` are each an array of uint32 and a place.
+
+    The indices are the sums of the values from those places on, one for each register of the token `count`.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def indices(kind: Any, pair: Any) -> Iterator[Any]:
+            held, place = cgutils.unpack_tuple(builder, pair)
+            start = builder.gep(context.make_array(kind[0])(context, builder, held).data, [place])
+            pairs = builder.bitcast(start, _LONG.as_pointer())  # loads are what the CPU runs out of
+            for step in range(len(count) // 2):
+                both = builder.load(builder.gep(pairs, [_LONG(step)]), align=4)
+                yield from (builder.and_(both, _LONG(2**32 - 1)), builder.lshr(both, _LONG(32)))
+
+        sums = map(builder.add, indices(first, values[1]), indices(second, values[2]))
+        rows = (_addresses(context, builder, array, values[0], index, Lanes(len(token))) for index in sums)
+        return cgutils.pack_array(builder, [builder.load(place, align=4) for row in rows for place in row])
+
+    return Lanes(len(count) * len(token))(array, first, second, token, count), build
+
+
+@intrinsic
 def store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         places = _addresses(context, builder, array, values[0], values[1], lanes)
@@ -79,19 +104,24 @@ def store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def transpose(typing: Any, source: Any, token: Any, target: Any) -> Any:
-    """From STEP rows of the token's width, to as many rows of one register."""
-    tiles = len(token)
+def transpose(typing: Any, source: Any, across: Any, target: Any, down: Any) -> Any:
+    """Of a matrix whose width and height are those of two tokens."""
+    wide, high = len(across), len(down)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        first, everything = ir.IntType(32)(0), Lanes(STEP * tiles)
-        sources = _addresses(context, builder, source, values[0], first, everything)
-        targets = iter(_addresses(context, builder, target, values[2], first, everything))
-        for tile in range(tiles):
-            for row in _transposed(builder, [builder.load(place, align=4) for place in sources[tile::tiles]]):
-                builder.store(row, next(targets), align=4)
+        first, everything = ir.IntType(32)(0), Lanes(STEP * wide * high)
+        sources = np.reshape(
+            _addresses(context, builder, source, values[0], first, everything), (high, STEP, wide)
+        )
+        targets = np.reshape(
+            _addresses(context, builder, target, values[2], first, everything), (wide, STEP, high)
+        )
+        for row, column in np.ndindex(high, wide):
+            tile = [builder.load(place, align=4) for place in sources[row, :, column]]
+            for register, place in zip(_transposed(builder, tile), targets[column, :, row], strict=True):
+                builder.store(register, place, align=4)
 
-    return types.void(source, token, target), build
+    return types.void(source, across, target, down), build
 
 
 def _transposed(builder: Any, rows: list[Any]) -> list[Any]:

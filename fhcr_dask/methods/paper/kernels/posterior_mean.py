@@ -1,7 +1,7 @@
 """The kernel of the histogram update. Values are in bins.
 
-A window of a log posterior is a sum of table rows, with a bin in each lane. Transposing the windows of STEP
-votes puts a vote in each lane instead, so that taking their means needs no sum across a register.
+A window of a log posterior is a sum of table rows, with a bin in each lane. Transposing the windows of
+several votes puts a vote in each lane instead, so that taking their means needs no sum across a register.
 """
 
 from typing import Any
@@ -22,11 +22,11 @@ from fhcr_dask.methods.paper.kernels.lane_math import (
     rounded,
     where,
 )
-from fhcr_dask.methods.paper.kernels.lanes import STEP, aligned, load, store, transpose, width_token
+from fhcr_dask.methods.paper.kernels.lanes import STEP, aligned, gather, load, store, transpose, width_token
 
 _NEGLIGIBLE = 6.0  # bits below the peak at which a window stops growing
-_ABREAST = 4  # votes, whose sums share the reading of the links
-_ONE = width_token(1)
+VOTES = 2 * STEP  # at a time, so that one register is worked on while the other waits
+_TOKEN = width_token(VOTES)
 inline: Any = njit(inline="always")
 
 
@@ -43,50 +43,46 @@ def iterate_means(
     bins: int,
     stride: int,
     token: Any,
+    abreast: Any,
     iterations: int,
 ) -> None:
     """`flat` holds the padded tables: the fixed one, and one for each layer of `centres`.
 
     The first layer is the state, on which the links' table is centred. The others are the experts'.
+    The token `abreast` has a register for each of the votes whose windows are summed together.
     """
     lanes = STEP * len(token)
     (layers, _, width), span = centres.shape, stride * lanes
     tables, origin, length = _windows(flat, stride, lanes), bins + span, 3 * bins + 2 * span
     starts = np.empty(centres.size, np.uint32)  # of each centre's table
+    fixed = np.zeros(VOTES, np.uint32)
     for layer in range(1, layers):
-        _place(centres, layer, (1 + layer) * length + origin, bins, lanes, starts)
-    offsets, by_vote, log_p = np.empty(STEP, np.uint32), aligned(STEP, lanes), aligned(lanes, STEP)
-    by_vote[:], numbers = 0, np.arange(STEP).astype(np.float32)
+        _place(centres, layer, (1 + layer) * length, bins, lanes, starts)
+    offsets, by_vote, log_p = np.empty(VOTES, np.uint32), aligned(VOTES, lanes), aligned(lanes, VOTES)
+    by_vote[:], numbers = 0, np.arange(VOTES).astype(np.float32)
     for _ in range(iterations):
-        _place(centres, 0, length + origin, bins, lanes, starts)
+        _place(centres, 0, length, bins, lanes, starts)
         for row in unknown:
             links = range(np.uint64(first_link[row]), np.uint64(first_link[row + 1]))
             reach = np.inf if is_wide[row] else _NEGLIGIBLE
-            for first in range(0, votes, STEP):
+            for first in range(0, votes, VOTES):
                 # Start with a window on the last estimate, and add more on either side while they matter.
-                last = rounded(load(centres, row * width + first, _ONE))
+                last = rounded(load(centres, row * width + first, _TOKEN))
                 around = _clipped(last + (bins - span + stride) // 2, 0, bins - 1)
-                at = high = low = filled(0) if is_wide[row] else around
-                peak, mass, moment, left, right = filled(-1e30), filled(0), filled(0), filled(0), filled(0)
-                is_due = load(numbers, 0, _ONE) < votes - first
+                at = high = low = filled(0, _TOKEN) if is_wide[row] else around
+                mass = moment = left = right = filled(0, _TOKEN)
+                peak = filled(-1e30, _TOKEN)
+                is_due = load(numbers, 0, _TOKEN) < votes - first
                 while any_lane(is_due):
-                    store(offsets, 0, as_integers(at * lanes))
-                    for vote in range(0, min(STEP, votes - first), _ABREAST):
-                        a, b, c, d = _four(offsets, vote)
-                        fixed = lanes * origin
-                        sum_a, sum_b = load(tables, fixed + a, token), load(tables, fixed + b, token)
-                        sum_c, sum_d = load(tables, fixed + c, token), load(tables, fixed + d, token)
+                    store(offsets, 0, as_integers((origin + at) * lanes))  # `at` may be below zero
+                    for vote in range(0, min(VOTES, votes - first), len(abreast)):
+                        total = gather(tables, (offsets, vote), (fixed, vote), token, abreast)
                         for link in links:
-                            e, f, g, h = _four(starts, source[link] * width + first + vote)
-                            sum_a = add_scaled(sum_a, weight[link], load(tables, a + e, token))
-                            sum_b = add_scaled(sum_b, weight[link], load(tables, b + f, token))
-                            sum_c = add_scaled(sum_c, weight[link], load(tables, c + g, token))
-                            sum_d = add_scaled(sum_d, weight[link], load(tables, d + h, token))
-                        store(by_vote, vote * lanes, sum_a)
-                        store(by_vote, (vote + 1) * lanes, sum_b)
-                        store(by_vote, (vote + 2) * lanes, sum_c)
-                        store(by_vote, (vote + 3) * lanes, sum_d)
-                    transpose(by_vote, token, log_p)
+                            theirs = starts, source[link] * width + first + vote
+                            window = gather(tables, (offsets, vote), theirs, token, abreast)
+                            total = add_scaled(total, weight[link], window)
+                        store(by_vote, vote * lanes, total)
+                    transpose(by_vote, token, log_p, _TOKEN)
 
                     top = maximum(_largest(log_p, lanes), peak)
                     more_mass, more_moment = _moments(log_p, lanes, top)
@@ -107,19 +103,8 @@ def iterate_means(
 
 
 @inline
-def _four(indices: Array, first: int) -> Any:
-    """Unsigned places spare Numba the check for a negative one."""
-    return (
-        np.intp(indices[np.uint64(first)]),
-        np.intp(indices[np.uint64(first + 1)]),
-        np.intp(indices[np.uint64(first + 2)]),
-        np.intp(indices[np.uint64(first + 3)]),
-    )
-
-
-@inline
 def _bin(log_p: Array, number: int) -> Any:
-    return load(log_p, number * STEP, _ONE)
+    return load(log_p, number * VOTES, _TOKEN)
 
 
 @inline
@@ -136,7 +121,7 @@ def _largest(log_p: Array, lanes: int) -> Any:
 @inline
 def _moments(log_p: Array, lanes: int, top: Any) -> Any:
     """With p = 2 ** (log_p - top): the sum of p, and of p times its bin's number."""
-    mass, moment = filled(0), filled(0)
+    mass, moment = filled(0, _TOKEN), filled(0, _TOKEN)
     for lane in range(0, lanes, 2):
         even, odd = exp2(_bin(log_p, lane) - top), exp2(_bin(log_p, lane + 1) - top)
         mass, moment = mass + (even + odd), moment + add_scaled(odd, lane, even + odd)
@@ -150,11 +135,11 @@ def _clipped(values: Any, least: int, most: int) -> Any:
 
 
 @inline
-def _place(centres: Array, layer: int, origin: int, bins: int, lanes: int, starts: Array) -> None:
+def _place(centres: Array, layer: int, table: int, bins: int, lanes: int, starts: Array) -> None:
     size = centres.size // len(centres)
-    for cell in range(layer * size, (layer + 1) * size, STEP):
-        shift = rounded(_clipped(load(centres, cell, _ONE), -bins, bins))
-        store(starts, cell, as_integers((origin - shift) * lanes))
+    for cell in range(layer * size, (layer + 1) * size, VOTES):
+        shift = rounded(_clipped(load(centres, cell, _TOKEN), -bins, bins))
+        store(starts, cell, as_integers((table - shift) * lanes))
 
 
 @inline
