@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 import fhcr_dask
-from bench.live import update_seconds
 from bench.measure import DATA, fresh, row
+from bench.updates import update_seconds
 from fhcr_dask.sources.synthetic_election import synthetic_election
 from tests.election_jobs import RIDGE, job, run, study_of
 
@@ -33,10 +33,14 @@ def updates(forecaster, fractions):
     return {known: returns_of(election, order[:known]) for known in (int(f * len(order)) for f in fractions)}
 
 
+def median_seconds(forecaster, returns):
+    return np.median([update_seconds(forecaster, returns) for _ in range(5)])
+
+
 def czechia(folder):
     forecaster = fhcr_dask.Forecaster.from_grid(job("czechia", DATA, folder, ["Best"]), storage=folder)
     stages = updates(forecaster, (0.001, 0.02, 0.1, 0.5, 0.99))
-    times = {known: update_seconds(forecaster, returns) for known, returns in stages.items()}
+    times = {known: median_seconds(forecaster, returns) for known, returns in stages.items()}
     detail = ", ".join(f"{known}: {seconds:.2f}" for known, seconds in times.items())
     row("the slowest update of Czechia, with seats", max(times.values()), "s", most=2, detail=detail)
     tracemalloc.start()
@@ -56,7 +60,7 @@ def growth(folder):
     for regions in (3_000, 30_000):
         seats = {"rule": "dhondt", "per": "group", "total": 200}
         forecaster = fhcr_dask.Forecaster(synthetic_election(regions, 2), seats=seats, storage=folder)
-        times += [update_seconds(forecaster, returns) for returns in updates(forecaster, [0.5]).values()]
+        times += [median_seconds(forecaster, returns) for returns in updates(forecaster, [0.5]).values()]
     detail = f"{times[0]:.2f} s and {times[1]:.2f} s, synthetic"
     row("an update of 30,000 regions over one of 3,000", times[1] / times[0], "x", most=15, detail=detail)
 

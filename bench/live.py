@@ -12,7 +12,7 @@ from fhcr_dask.sources.switzerland.feed import ForeignFeed, parse_snapshot
 from tests.command import ROOT
 from tests.swiss_day import SNAPSHOTS, import_history, returns_of, swap_trials
 
-STEP, NIGHTS = 50, 5  # the real day brought 2,110 regions in 43 files
+STEP, NIGHTS = 50, 9  # the real day brought 2,110 regions in 43 files
 IMPORT = "import sys, pathlib, tests.swiss_day as day; day.import_history(*map(pathlib.Path, sys.argv[1:]))"
 
 

@@ -27,6 +27,7 @@ from fhcr_dask.store.storage import Storage
 from fhcr_dask.store.text import csv_bytes
 
 SUFFIXES = (".json", ".csv", ".parquet")
+_ROWS_IN_CACHE = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,11 +180,14 @@ def _with_vote(vote: VoteForecast, columns: Columns) -> pd.DataFrame:
 def _records(columns: Columns) -> list[dict[str, Any]]:
     """Filling copies of one row, a column at a time, takes half as long as building each row."""
     cells = {name: _plain(column) for name, column in columns.items()}
-    blank = dict.fromkeys(cells)
-    records = [blank.copy() for _ in next(iter(cells.values()), ())]
-    for name, column in cells.items():
-        for record, cell in zip(records, column, strict=True):
-            record[name] = cell
+    blank, records = dict.fromkeys(cells), list[dict[str, Any]]()
+    for first in range(0, len(next(iter(cells.values()), ())), _ROWS_IN_CACHE):
+        some = {name: column[first : first + _ROWS_IN_CACHE] for name, column in cells.items()}
+        rows = [blank.copy() for _ in next(iter(some.values()))]
+        for name, column in some.items():
+            for row, cell in zip(rows, column, strict=True):
+                row[name] = cell
+        records += rows
     return records
 
 

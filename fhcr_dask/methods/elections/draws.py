@@ -16,10 +16,10 @@ from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.prediction import DRAWS, Draws
 from fhcr_dask.methods.elections.errors import BIAS, REGION_SCALE, Errors
 from fhcr_dask.methods.elections.learning import TAILS, Predictive
+from fhcr_dask.methods.shared.scatter import WITHIN_DRAWS, correlated, recurring
 
 _MISCORRECTION = 0.17  # the relative error in how far the model departs from a uniform swing
 _DRAW_TAILS = 6
-_WITHIN_DRAWS = 500  # distinct draws of how regions differ within their units; they recur, with both signs
 _LEAST_SLOPE, _LEAST_SHARE = 0.02, 1e-9
 
 
@@ -34,10 +34,6 @@ def _draw_factors() -> tuple[Array, Array]:
     factors = np.sqrt(_DRAW_TAILS / random.chisquare(_DRAW_TAILS, DRAWS // 2))
     gaps = random.standard_normal(DRAWS // 2)
     return _single(np.r_[factors, factors]), _single(np.r_[gaps, -gaps])
-
-
-def _correlated(random: np.random.Generator, root: Array, *shape: int) -> Array:
-    return np.tensordot(root, random.standard_normal((root.shape[1], *shape), np.float32), 1)
 
 
 class JointDraws:
@@ -73,7 +69,7 @@ class JointDraws:
     def units(self) -> Draws:
         """As changes in each unit's mean."""
         errors, scale = self._errors, self._scale
-        normals = _correlated(
+        normals = correlated(
             np.random.default_rng(1), errors.correlation_root, 2, DRAWS // 2, len(self._mean)
         )
         slopes = scale.slope(scale.to_model(errors.best)).T
@@ -105,8 +101,8 @@ class JointDraws:
         """Of an election. Any newcomers, which follow the regions in `expected`, move with the nation."""
         errors, random, n_regions = self._errors, np.random.default_rng(2), len(self._unit)
         rows, root = np.flatnonzero(errors.is_open), errors.correlation_root[:-1]
-        scores = _correlated(random, root, max(len(fit.factor) for fit in errors.fits), _WITHIN_DRAWS)
-        noise = _correlated(random, root, len(rows), _WITHIN_DRAWS)
+        scores = correlated(random, root, max(len(fit.factor) for fit in errors.fits), WITHIN_DRAWS)
+        noise = correlated(random, root, len(rows), WITHIN_DRAWS)
         noise *= _single(REGION_SCALE * np.sqrt(TAILS / random.chisquare(TAILS, noise.shape[1:])))
 
         values = np.repeat(_single(expected.T)[..., None], DRAWS, 2)
@@ -130,7 +126,7 @@ class JointDraws:
             return _single(values - (average @ values / reach)[unit])
 
         scatter = within_units(scatter)
-        z = np.tile(np.hstack([scatter, -scatter]), DRAWS // _WITHIN_DRAWS // 2)
+        z = recurring(scatter)
         if errors.best is not errors.mean:
             z += within_units(errors.gap[rows, column, None]) * _draw_factors()[1]
         mean = self._mean[:, [column]]

@@ -58,7 +58,7 @@ class GaussianUpdate(Linear):
         trust = np.ones(evidence.n_regions, np.float32)
         trust[evidence.unknown] = 1 / self.inflation(training, evidence, graph)
         gain = 1 / (own + graph.matrix @ trust)
-        return Update(mean * (own * gain)[:, None], gain, trust)
+        return Update(mean * (own * gain)[:, None].astype(np.float32), gain, trust)
 
 
 @dataclass(frozen=True)

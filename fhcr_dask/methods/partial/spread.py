@@ -13,6 +13,7 @@ from fhcr_dask.core.prediction import DRAWS, Draws, Level
 from fhcr_dask.core.totals import members
 from fhcr_dask.methods.partial.lean import Outstanding
 from fhcr_dask.methods.partial.remainder import Remainder
+from fhcr_dask.methods.shared.scatter import WITHIN_DRAWS, correlated, recurring
 
 TAILS = 5  # degrees of freedom
 _SCALE = 0.92  # of that Student t, in the model's deviations
@@ -59,9 +60,11 @@ class PartialSpread:
         if level == "groups":
             return Draws(_around(expected, errors[:, : len(expected)]), turnout[:, : len(expected)])
         if level == "regions":
-            newcomers = (0, len(expected) - len(self.group))
-            errors = np.pad(self._region_errors(), ((0, 0), newcomers, (0, 0)))
-            return Draws(_around(expected, errors), turnout[:, np.pad(self.group, newcomers)])
+            values = np.repeat(expected.T[..., None].astype(np.float32), DRAWS, 2)
+            for column, (rows, of_rows) in enumerate(self._region_errors):
+                values[column, rows] = _around(expected[rows, column, None], of_rows)
+            groups = np.pad(self.group, (0, len(expected) - len(self.group)))  # newcomers have no error here
+            return Draws(values.T, turnout[:, :, :1].astype(np.float32)[:, groups])
         usual = self._out / np.maximum(self._out.sum(0), 1e-300)
         weights = usual * turnout
         total = np.maximum(weights.sum(1, keepdims=True), 1e-300)
@@ -121,24 +124,30 @@ class PartialSpread:
         errors = [normal[:, :, j] @ _root(self._covariance(j)) for j in range(len(self.columns))]
         return np.stack(errors, 2) * scales
 
-    def _region_errors(self) -> Array:
-        """Free draws, each then moved by its regression on its group, to sum to the groups' draws."""
+    @cached_property
+    def _region_errors(self) -> list[tuple[Array, Array]]:
+        """For each column, the regions in which it is unsure, and their errors (those x draws)."""
         random, mixing = np.random.default_rng(2), _root(self.correlation).astype(np.float32)
-        most = max(len(column.covariance) for column in self.columns)
-        scores, errors = (
-            random.standard_normal((DRAWS, size, len(mixing)), np.float32) @ mixing
-            for size in (most, len(self.group))
-        )
-        scales = _noise(*self._out.shape)[2][:, self.group, 0].astype(np.float32)
-        for j, (column, average) in enumerate(zip(self.columns, self._averages, strict=True)):
-            design = np.hstack([column.dense, column.sparse.toarray()])
-            factors = (design @ np.linalg.cholesky(column.covariance)).astype(np.float32)
-            free = scales * (
-                scores[:, : factors.shape[1], j] @ factors.T + errors[:, :, j] * np.sqrt(column.own)
-            )
-            with_group = (factors * (average @ factors)[self.group]).sum(1) + average.sum(0) * column.own
-            slopes = with_group / np.maximum(average @ with_group, 1e-300)[self.group]
-            errors[:, :, j] = free + slopes * (self._group_errors[:, :, j] - free @ average.T)[:, self.group]
+        is_open = np.any([remainder.out > 0 for remainder in self.remainders], 0)
+        scores = correlated(random, mixing, max(len(each.covariance) for each in self.columns), WITHIN_DRAWS)
+        noise, found = correlated(random, mixing, is_open.sum(), WITHIN_DRAWS), []
+        for number, column in enumerate(self.columns):
+            rows = np.flatnonzero(is_open & (column.own > 0))
+            own = noise[number, column.own[is_open] > 0]
+            found.append((rows, self._around_groups(number, rows, scores[number], own)))
+        return found
+
+    def _around_groups(self, number: int, rows: Array, scores: Array, noise: Array) -> Array:
+        """Free draws, each then moved by its regression on its group, to sum to the groups' draws."""
+        column, average, group = self.columns[number], self._averages[number][:, rows], self.group[rows]
+        design = np.hstack([column.dense[rows], column.sparse[rows].toarray()])
+        factors, own = design @ np.linalg.cholesky(column.covariance), column.own[rows]
+        free = factors.astype(np.float32) @ scores[: factors.shape[1]] + noise * np.sqrt(own[:, None])
+        with_group = (factors * (average @ factors)[group]).sum(1) + average.sum(0) * own
+        slopes = (with_group / np.maximum(average @ with_group, 1e-300)[group])[:, None]
+        errors = recurring((free - slopes * (average @ free)[group]).astype(np.float32))
+        errors *= _noise(*self._out.shape)[2][:, :, 0].T.astype(np.float32)[group]
+        errors += slopes.astype(np.float32) * self._group_errors[:, :, number].T.astype(np.float32)[group]
         return errors
 
 

@@ -164,3 +164,19 @@ def test_a_mistyped_city_that_is_nearly_counted_hardly_moves_the_other_regions(v
     counts = without_partial(count), replace(count, values=values)
     unheard, wild = (training.predict(BEST, each.evidence).mean for each in counts)
     assert np.abs(wild - unheard)[part == 0].mean() < 0.002
+
+
+def test_the_regions_draws_have_their_own_spread_and_sum_to_the_groups():
+    panel = synthetic_election(400)
+    training, truth = Training(panel.select(slice(-1))), panel.select(slice(-1, None))
+    totals = totals_of(training, counted_to(truth, np.arange(truth.n_regions) % 3 / 2))
+    spread, rows = totals.prediction.uncertainty, np.flatnonzero(totals.count.is_open)
+    regions = spread.draws("regions", totals.open_mean).value[:, :, 0]
+    drawn = np.ptp(np.quantile(regions[:, rows], INTERVAL, 0), axis=0)
+    ratios = drawn / np.ptp(spread.regions(INTERVAL, rows)[:, :, 0], axis=0)
+    assert ratios.min() > 0.8 and ratios.max() < 1.25
+
+    weights = (truth.group_of[:, None] == np.arange(len(truth.group_names))) * totals.ledger.out
+    groups = spread.draws("groups", totals.at("groups").open_mean).value[:, :, 0]
+    weights, groups = weights[:, weights.any(0)], groups[:, weights.any(0)]
+    assert ((regions @ weights / weights.sum(0) - groups).std(0) < 0.1 * groups.std(0)).all()
