@@ -20,9 +20,11 @@ def run(source, grid, workers):
         return usage.wall, summary_in(storage)[FIGURES]
 
 
-def gain(work, source, grid, least=None):
-    """Returns the summaries of one worker and of two."""
-    (alone, first), (together, second) = run(source, grid, 1), run(source, grid, 2)
+def gain(work, source, grid, pairs=1, least=None):
+    """The median over pairs of runs. Returns the summaries of one worker and of two."""
+    runs = [(run(source, grid, 1), run(source, grid, 2)) for _ in range(pairs)]
+    runs.sort(key=lambda pair: pair[0][0] / pair[1][0])
+    (alone, first), (together, second) = runs[pairs // 2]
     row(work, alone / together, "x", least, detail=f"{together:.1f} s against {alone:.1f} s")
     return first, second
 
@@ -40,7 +42,7 @@ def main():
     with first_release() as release, fresh() as folder:
         for source in (ROOT, release):
             run(source, with_trials(1, folder), 2)  # compiles the kernels
-        ours, on_two = gain("2 workers against 1", ROOT, PAPER, 1.9)
+        ours, on_two = gain("2 workers against 1", ROOT, PAPER, pairs=3, least=1.9)
         gain(f"  with {LONGER} times the trials", ROOT, with_trials(LONGER * 60, folder))
         theirs, _ = gain("  in 0.1.0", release, release / "jobs/paper.toml")
     row("the largest gap between 1 worker and 2", (ours - on_two).abs().max(axis=None), most=0)

@@ -1,4 +1,4 @@
-# From the root of the repository: docker build -f k8s/Dockerfile -t fhcr-dask:0.1.0 .
+# From the root of the repository: docker build -f k8s/Dockerfile -t fhcr-dask:0.2.0 .
 ARG BASE=docker.io/library/python:3.11.13-slim-bookworm
 FROM ${BASE}
 

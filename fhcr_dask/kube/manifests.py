@@ -38,7 +38,7 @@ class JobOptions:
         if self.workers < 1 or self.cpus < 1:
             raise InputError("A job needs at least one worker of one CPU.")
         if not re.fullmatch(r"\w[\w.:/@+\[\]-]*", self.image) or "://" in self.image:
-            raise InputError("--image must look like registry.example.org/fhcr-dask:0.1.0.")
+            raise InputError("--image must look like registry.example.org/fhcr-dask:0.2.0.")
         if self.pull_policy not in _PULL_POLICIES:
             raise InputError(f"--pull-policy must be one of {', '.join(_PULL_POLICIES)}.")
         for option, size in (("memory", self.memory), ("runner-memory", self.runner_memory)):

@@ -170,10 +170,12 @@ class Forecaster:
         *,
         strict: bool = True,
         earlier: Mapping[str, PartialCounts] | None = None,
+        afresh: bool = False,
     ) -> Forecast:
         """The forecast from all returns so far. Unless `strict`, a faulty row is set aside with a note.
 
         `earlier` is the last forecast's `readings`, from which `Best` learns how partial counts have moved.
+        Unless `afresh`, it builds on the last update, which is quicker but changes the rounding.
         """
         if isinstance(returns, Bulletin):
             bulletin, read = (
@@ -190,6 +192,7 @@ class Forecaster:
         self.laws.check_votes(read.votes, self.agenda.is_known)
         days = [*facts.days, bulletin.day]
         training = self._trained_before(read.votes[0], days, min(map(self.agenda.place_of, read.votes)))
+        training.is_live = not afresh
         notes = [f"{place}: {text}." for place, text in read.notes]
         if (left_out := self.panel.n_votes - training.panel.n_votes) > 0:
             notes.append(
@@ -245,7 +248,6 @@ class Forecaster:
         check_history(self.label, self.lifted, count, f'Few votes of the data come before "{vote}"')
         if self._training is None or self._training.panel.n_votes != count:
             self._training = StoredTraining(panel.before(count), self.storage)
-            self._training.is_live = True
             is_slow = has_state(self.method) and panel.outcome != COMPOSITION and count >= _SLOW_FROM
             if is_slow and not self.storage.exists(self._training.path(self.method)):
                 _log.warning("Fitting %s on %d votes. The model is kept for next time.", self.label, count)
@@ -262,4 +264,5 @@ def predict(
     storage: str | Path | None = None,
 ) -> Forecast:
     """Forecast the votes in `returns` from the grid's data. The model is fitted once, and kept."""
-    return Forecaster.from_grid(grid, method, rule=rule, before=before, storage=storage).update(returns)
+    forecaster = Forecaster.from_grid(grid, method, rule=rule, before=before, storage=storage)
+    return forecaster.update(returns, afresh=True)

@@ -128,7 +128,8 @@ class Watcher:
         try:
             content = unpack(fetched.content, name, limits.SNAPSHOT_BYTES)
             returns = parse(self.forecaster.catalog, name, content)
-            forecast = self.forecaster.update(returns, strict=False, earlier=self._readings)
+            # Afresh, so that a restart changes no digit of what is published.
+            forecast = self.forecaster.update(returns, strict=False, earlier=self._readings, afresh=True)
             edition = Edition.of(returns, forecast, fetched.time)
             self._succession.admit(edition, is_repeat=mark in self._seen)
             self.board.show(forecast, number, edition, self._desk)

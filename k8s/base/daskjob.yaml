@@ -18,7 +18,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: runner
-          image: fhcr-dask:0.1.0
+          image: fhcr-dask:0.2.0
           imagePullPolicy: Always
           command: [fhcr-dask, k8s, run]
           env:
@@ -51,7 +51,7 @@ spec:
           terminationGracePeriodSeconds: 5
           containers:
             - name: scheduler
-              image: fhcr-dask:0.1.0
+              image: fhcr-dask:0.2.0
               imagePullPolicy: Always
               command: [dask, scheduler]
               args: [--host=$(POD_IP), --port=8786, --no-dashboard, "--dashboard-address=127.0.0.1:0"]
@@ -86,7 +86,7 @@ spec:
           terminationGracePeriodSeconds: 5
           containers:
             - name: worker
-              image: fhcr-dask:0.1.0
+              image: fhcr-dask:0.2.0
               imagePullPolicy: Always
               # One process of one thread for each CPU of the limit. They share the memory limit equally.
               command: [sh, -c]

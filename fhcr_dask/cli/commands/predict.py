@@ -54,7 +54,7 @@ def predict(
 
     if out is not None:
         check_target(out)
-    forecast = forecaster.update(returns)
+    forecast = forecaster.update(returns, afresh=True)
     for note in forecast.notes:
         print(note, file=sys.stderr)
     if out is not None:

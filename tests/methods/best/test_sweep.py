@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fhcr_dask import Forecaster
+from fhcr_dask import Forecaster, watch
 from fhcr_dask.methods.best import Best
 from fhcr_dask.methods.shared import sweep
 from fhcr_dask.methods.shared.conditioning import condition
@@ -84,3 +84,13 @@ def test_a_night_gives_the_forecasts_of_a_fresh_start(counted, monkeypatch):
     assert isinstance(night[-3].votes[0].totals.prediction.uncertainty.posterior.blocks[0][1], Swept)
     for ours, theirs in zip(night, fresh, strict=True):
         pd.testing.assert_frame_equal(ours.table(), theirs.table(), atol=1e-3, rtol=1e-5)
+
+
+def test_a_restart_of_watch_changes_no_digit(counted, monkeypatch, tmp_path):
+    monkeypatch.setattr(sweep, "_FEWEST_REGIONS", 0)
+    feed, steady = tmp_path / "returns.csv", Forecaster(counted, Best(steps=20))
+    for count in (20, 40, 60):
+        returns_of(counted, -1, np.arange(count)).to_csv(feed, index=False)
+        kept_on = watch(steady, feed, out=tmp_path / "steady", polls=1)
+        restarted = watch(Forecaster(counted, Best(steps=20)), feed, out=tmp_path / "restarted", polls=1)
+    assert len(kept_on) == 3 and kept_on.equals(restarted)
