@@ -17,8 +17,8 @@ from fhcr_dask.store.models import has_state
 from fhcr_dask.store.storage import Storage
 
 Trials = dict[tuple[str, int], int]  # for each key and N_k, a bit for each trial
-_SHORTEST, _LONGEST, _TASKS_A_WORKER = 0.25, 20.0, 12  # seconds, seconds, tasks
-_TAIL, _FINER = 0.25, 4  # this last part of the work is cut so much finer, so that all workers end together
+_SHORTEST, _LONGEST, _TASKS_A_WORKER = 0.25, 20.0, 6  # seconds, seconds, tasks
+_TAIL, _FINER = 0.15, 8  # this last part of the work is cut so much finer, so that all workers end together
 KEPT_TRAININGS = 8  # by a worker, with their models
 _WORKER_BYTES = 400e6  # the interpreter and its libraries
 

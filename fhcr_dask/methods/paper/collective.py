@@ -61,7 +61,7 @@ class Linear(Collective):
 
     def seconds(self, panel: Panel, votes: int) -> float:
         cells = self.iterations * self.links.edges(panel) + 60 * panel.n_regions
-        return 2e-4 + 5e-11 * (votes + 8) * cells
+        return 1e-4 + 2e-11 * (votes + 8) * cells
 
 
 @dataclass(frozen=True)

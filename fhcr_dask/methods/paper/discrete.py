@@ -104,7 +104,7 @@ class DiscreteIndependent(BothFeatures, Discrete):
         return centred + level(training, evidence)
 
     def seconds(self, panel: Panel, votes: int) -> float:
-        return 3e-3 + 1e-8 * panel.n_regions * (panel.n_votes + 3 * votes)
+        return 1e-3 + 2e-9 * panel.n_regions * (panel.n_votes + 3 * votes)
 
 
 def _feature_factors(
@@ -135,7 +135,7 @@ class DiscreteCollective(Collective, Discrete):
         return centred + level(training, evidence)
 
     def seconds(self, panel: Panel, votes: int) -> float:
-        return 8e-10 * (votes + 4) * self.iterations * (self.links.edges(panel) + 10 * panel.n_regions)
+        return 4e-10 * (votes + 4) * self.iterations * (self.links.edges(panel) + 10 * panel.n_regions)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 from fhcr_dask.core.arrays import Array, Arrays
 from fhcr_dask.core.evidence import Evidence
 from fhcr_dask.core.method import Method, Part, Training, votes_before
+from fhcr_dask.core.panel import Panel
 from fhcr_dask.core.parameters import AtLeastOne, NotNegative, Positive
 from fhcr_dask.methods.paper.gaussian import Gaussian, combine
 from fhcr_dask.methods.paper.region_ridge import RegionRidge
@@ -45,6 +46,9 @@ class Expert(Method):
 
     def parts(self) -> Iterable[Part]:
         return [History(), *super().parts()]
+
+    def seconds(self, panel: Panel, votes: int) -> float:
+        return 3e-4 + 4e-9 * panel.n_regions * votes
 
 
 def _belief(evidence: Evidence, training: Training, expert: Expert) -> Gaussian:

@@ -82,7 +82,7 @@ def _loss(theta: Array, blocks: list[tuple[Array, Array, Array]]) -> tuple[float
         precision, log_determinant = inverse(_with_factors_and_noise(kernel, theta, factors))
         solved = precision @ residual
         value += (np.sum(residual * solved, dtype=float) + log_determinant) / 2
-        slope = precision - solved @ solved.T
+        slope = np.subtract(precision, solved @ solved.T, out=precision)
         gradient[-1] += np.exp(2 * theta[-1]) * slope.trace()
         slope *= kernel
         row_sums = slope.sum(1)

@@ -119,14 +119,17 @@ def filled(typing: Any, number: Any, token: Any) -> Any:
 
 
 @intrinsic
-def any_lane(typing: Any, mask: Any) -> Any:
-    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        flags = reduce(
-            builder.or_, (_is_set(builder, part) for part in cgutils.unpack_tuple(builder, values[0]))
-        )
-        return builder.icmp_unsigned("!=", builder.bitcast(flags, ir.IntType(STEP)), ir.IntType(STEP)(0))
+def bits(typing: Any, mask: Any) -> Any:
+    """A number with one bit for each lane of a mask."""
 
-    return types.boolean(mask), code
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        number = ir.IntType(64)(0)
+        for place, register in enumerate(cgutils.unpack_tuple(builder, values[0])):
+            flags = builder.zext(builder.bitcast(_is_set(builder, register), ir.IntType(STEP)), number.type)
+            number = builder.or_(number, builder.shl(flags, number.type(STEP * place)))
+        return number
+
+    return types.int64(mask), code
 
 
 def _define(symbol: Callable[[Any, Any], Any], build: Build) -> None:

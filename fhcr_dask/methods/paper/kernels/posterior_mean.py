@@ -13,8 +13,8 @@ from fhcr_dask.core.arrays import Array
 from fhcr_dask.methods.paper.kernels.compiling import kernel
 from fhcr_dask.methods.paper.kernels.lane_math import (
     add_scaled,
-    any_lane,
     as_integers,
+    bits,
     exp2,
     filled,
     maximum,
@@ -73,9 +73,11 @@ def iterate_means(
                 mass = moment = left = right = filled(0, _TOKEN)
                 peak = filled(-1e30, _TOKEN)
                 is_due = load(numbers, 0, _TOKEN) < votes - first
-                while any_lane(is_due):
+                while bits(is_due) != 0:
                     store(offsets, 0, as_integers((origin + at) * lanes))  # `at` may be below zero
-                    for vote in range(0, min(VOTES, votes - first), len(abreast)):
+                    for vote in range(0, VOTES, len(abreast)):
+                        if (bits(is_due) >> vote) & ((1 << len(abreast)) - 1) == 0:
+                            continue
                         total = gather(tables, (offsets, vote), (fixed, vote), token, abreast)
                         for link in links:
                             theirs = starts, source[link] * width + first + vote
