@@ -118,8 +118,7 @@ def reveal(truth: Panel, known: Array) -> Count:
         shown[known] = cells.take(known, 0) if fill is None else np.nan_to_num(cells.take(known, 0), nan=fill)
         return shown
 
-    is_absent = np.isnan(truth.values[:, truth.column_votes == 0]).all(1)
-    state = np.where(is_absent, State.ABSENT, State.OPEN)
+    state = np.where(truth.present[:, 0], State.OPEN, State.ABSENT)
     state[known] = State.COMPLETE
     ballot = None if truth.parties is None else Ballot(truth.parties, ~np.isnan(truth.values))
     return Count(

@@ -130,7 +130,7 @@ class Training(Memo):
         mean[evidence.known] = evidence.values
         if prediction.out is not None:
             mean[evidence.provisional] = may_grow
-        if not np.isfinite(np.vdot(mean, mean)):  # one pass, at the speed of BLAS
+        if not np.isfinite(mean).all():
             raise ValueError(f"its prediction at N_k = {len(evidence.known)} is not finite")
         if evidence.ballot is not None:
             mean *= evidence.ballot.standing

@@ -100,10 +100,11 @@ def make_plan(study: Study, missing: Trials, workers: int, task_seconds: float |
     target = task_seconds or min(max(total / (workers * _TASKS_A_WORKER), _SHORTEST), _LONGEST)
     tasks: list[Task] = []
     for by_bits in families.values():
+        trial_counts = [(key, bits.bit_count()) for bits, places in by_bits.items() for key, _ in places]
         longest = target
-        if task_seconds is None and planner.reloads(next(iter(by_bits.values()))[0][0]):
-            own = sum(planner.seconds[key] * bits.bit_count() for bits in by_bits for key, _ in by_bits[bits])
-            longest = max(target, min(own / workers, _LONGEST))
+        if task_seconds is None and any(planner.reloads(key) for key, _ in trial_counts):
+            family_seconds = sum(planner.seconds[key] * count for key, count in trial_counts)
+            longest = max(target, min(family_seconds / workers, _LONGEST))
         alike: dict[tuple[int, ...], list[int]] = defaultdict(list)
         for trial in range(max(by_bits).bit_length()):
             if wanted := tuple(bits for bits in by_bits if bits >> trial & 1):
